@@ -1,0 +1,48 @@
+"""Writing files so that a crash leaves the old version or the new one, never a part."""
+
+import contextlib
+import json
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+PARTIAL_PREFIX = ".partial-"
+
+
+def cache_folder() -> Path:
+    """Returns the folder for downloads and scratch files, which `CRAUG_CACHE` overrides."""
+    folder = Path(os.environ.get("CRAUG_CACHE") or platformdirs.user_cache_dir("keras_craug"))
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder.absolute()
+
+
+@contextlib.contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Yields a place to write a file or a folder, and moves it to `path` once that succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{PARTIAL_PREFIX}{os.getpid()}-{path.name}")
+    try:
+        yield partial
+        for written in filter(Path.is_file, [partial, *partial.rglob("*")]):
+            with written.open("rb+") as file:
+                os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        remove(partial)
+
+
+def remove(path: Path) -> None:
+    """Deletes a file or a folder, if it is there."""
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Any) -> None:
+    with atomically(path) as partial:
+        partial.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")

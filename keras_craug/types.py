@@ -1,0 +1,13 @@
+"""Type aliases shared across the package."""
+
+from typing import Any, Literal, TypeAlias
+
+Tensor: TypeAlias = Any
+"""A tensor of the active Keras backend."""
+
+Shape: TypeAlias = tuple[int | None, ...]
+
+Range: TypeAlias = tuple[float, float]
+"""The lowest and highest value that a random draw may take."""
+
+Modality: TypeAlias = Literal["image", "audio"]
