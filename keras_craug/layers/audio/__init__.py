@@ -1,0 +1,1 @@
+"""Layers for `(batch, samples)` waveforms and `(batch, frames, bands)` spectrograms."""

@@ -1,0 +1,1 @@
+"""Layers for `(batch, height, width, channels)` images."""

@@ -1,0 +1,49 @@
+"""Base classes of the image layers."""
+
+from typing import Any
+
+from keras import ops
+
+from keras_craug.layers.base import RandomAugmentation, checked_range
+from keras_craug.ops import native
+from keras_craug.types import Range, Tensor
+
+
+class ImageAugmentation(RandomAugmentation):
+    """Takes images of any numeric type, and returns float32 on the same scale."""
+
+    def prepare(self, images: Tensor) -> Tensor:
+        expected = "images shaped (batch, height, width, channels)"
+        return self._as_float(images, len(images.shape) == 4, expected)
+
+    def check_grey_or_rgb(self, images: Tensor) -> None:
+        if images.shape[-1] not in (1, 3):
+            raise ValueError(
+                f"{type(self).__name__} takes 1 or 3 channels. "
+                f"Received: shape={tuple(images.shape)}"
+            )
+
+
+class IntensityAugmentation(ImageAugmentation):
+    """An image layer that must know what black and white are, and clips to them.
+
+    Args:
+        value_range: The values of black and white. By default each image tells: 0 to 1 or 0 to
+            255 if it fits, and otherwise its own extremes.
+    """
+
+    def __init__(self, *, value_range: Range | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.value_range = value_range and checked_range("value_range", value_range)
+
+    def prepare(self, images: Tensor) -> Tensor:
+        images = super().prepare(images)
+        if self.value_range and native.is_concrete(images):
+            black, white = self.value_range
+            lowest, highest = float(ops.min(images)), float(ops.max(images))
+            if max(black - lowest, highest - white) > 1e-3 * (white - black):
+                raise ValueError(
+                    f"The images run from {lowest:g} to {highest:g}, "
+                    f"outside value_range={self.value_range}."
+                )
+        return images

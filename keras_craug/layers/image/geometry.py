@@ -1,0 +1,120 @@
+"""Layers that move pixels."""
+
+from typing import Any, get_args
+
+from keras import ops
+
+from keras_craug.layers.base import checked_fraction, checked_range, register
+from keras_craug.layers.draw import Draw
+from keras_craug.layers.image.base import ImageAugmentation
+from keras_craug.ops import sampling
+from keras_craug.ops.sampling import Fill
+from keras_craug.types import Range, Tensor
+
+
+def checked_fill(fill: Fill) -> Fill:
+    if fill not in get_args(Fill):
+        raise ValueError(f"`fill` must be one of {get_args(Fill)}. Received: fill={fill!r}")
+    return fill
+
+
+@register
+class RandomResizedCrop(ImageAugmentation):
+    """Cuts a box from each image and resizes it. Inference resizes the whole image.
+
+    Args:
+        size: Side of the output in pixels, or `(height, width)`.
+        scale: Range of the box's share of the image's area.
+        ratio: Range of the box's aspect ratio, relative to the image's own.
+    """
+
+    def __init__(
+        self,
+        size: int | tuple[int, int],
+        *,
+        scale: Range = (0.2, 1.0),
+        ratio: Range = (3 / 4, 4 / 3),
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.size = (size, size) if isinstance(size, int) else (size[0], size[1])
+        if min(self.size) < 1:
+            raise ValueError(f"`size` must be at least 1 pixel. Received: size={size}")
+        self.scale = checked_range("scale", scale, 1e-4, 1)
+        self.ratio = checked_range("ratio", ratio, 0.01, 100)
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        area = draw.uniform(*self.scale)
+        # A box that would stick out gives up some of its aspect ratio and keeps its area.
+        ratio = ops.minimum(ops.maximum(draw.log_uniform(*self.ratio), area), 1 / area)
+        height, width = ops.sqrt(area / ratio), ops.sqrt(area * ratio)
+        top, left = draw.uniform() * (1 - height), draw.uniform() * (1 - width)
+        return sampling.crop_and_resize(images, top, left, height, width, self.size)
+
+    def unaugmented(self, images: Tensor) -> Tensor:
+        if tuple(images.shape[1:3]) == self.size:
+            return images
+        return ops.image.resize(images, self.size, antialias=True, data_format="channels_last")
+
+
+@register
+class RandomFlip(ImageAugmentation):
+    """Mirrors half of the images, by a fair coin for each allowed direction.
+
+    Args:
+        horizontal: Whether left and right may swap.
+        vertical: Whether top and bottom may swap.
+    """
+
+    def __init__(self, *, horizontal: bool = True, vertical: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.horizontal = horizontal
+        self.vertical = vertical
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        for axis, allowed in ((2, self.horizontal), (1, self.vertical)):
+            if allowed:
+                images = sampling.flip(images, draw.chance(0.5), axis)
+        return images
+
+
+@register
+class RandomRotation(ImageAugmentation):
+    """Turns each image about its centre.
+
+    Args:
+        degrees: Range of the angle, anticlockwise.
+        fill: What the corners show: "reflect", "edge" or "zeros".
+    """
+
+    def __init__(
+        self, *, degrees: Range = (-15.0, 15.0), fill: Fill = "reflect", **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.degrees = checked_range("degrees", degrees)
+        self.fill = checked_fill(fill)
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        return sampling.rotate(images, draw.uniform(*self.degrees), self.fill)
+
+
+@register
+class RandomTranslation(ImageAugmentation):
+    """Moves each image by whole pixels, so that it stays sharp.
+
+    Args:
+        fraction: Largest move in each direction, as a share of that side.
+        fill: What the uncovered border shows: "reflect", "edge" or "zeros".
+    """
+
+    def __init__(self, *, fraction: float = 0.125, fill: Fill = "reflect", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.fraction = checked_fraction("fraction", fraction)
+        self.fill = checked_fill(fill)
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        reaches = (
+            ops.round(ops.cast(n, "float32") * self.fraction) for n in ops.shape(images)[1:3]
+        )
+        down, right = (ops.floor(draw.uniform() * (2 * reach + 1)) - reach for reach in reaches)
+        return sampling.translate(images, down, right, self.fill)

@@ -1,0 +1,1 @@
+"""Finding and decoding image and audio files. Nothing here imports Keras."""

@@ -1,0 +1,54 @@
+"""Which files in a folder are data."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from keras_craug.errors import InputError
+from keras_craug.types import Modality
+
+# Formats that no decoder here reads are listed too, so that they are reported and not passed over.
+_SUFFIXES: dict[Modality, str] = {
+    "image": "avif bmp gif jfif jp2 jpe jpeg jpg mpo pbm pgm png pnm ppm tga tif tiff webp "
+    "arw cr2 cr3 dcm dng heic heif jxl nef",
+    "audio": "aif aifc aiff au caf flac mp3 oga ogg opus rf64 snd sph w64 wav wave aac amr m4a wma",
+}
+_MODALITIES = {f".{x}": modality for modality, names in _SUFFIXES.items() for x in names.split()}
+
+_SYSTEM_NAMES = re.compile(
+    r"\..*|__macosx|__pycache__|thumbs\.db|desktop\.ini|@eadir|\$recycle\.bin|icon\r"
+    r"|system volume information",
+    re.IGNORECASE | re.DOTALL,
+)
+_PAPERWORK = re.compile(r"(licen[cs]e|readme|copying|notice).*|.*\.(txt|md|csv|json)", re.I)
+
+
+def modality_of(path: Path) -> Modality | None:
+    """Tells image from audio by the file's suffix, in any letter case."""
+    return _MODALITIES.get(path.suffix.lower())
+
+
+def walk(folder: Path, _ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+    """Yields the files below a folder in sorted order, through links, without system clutter."""
+    real = folder.resolve()
+    if real in _ancestors:
+        return
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        path = folder / entry.name
+        if _SYSTEM_NAMES.fullmatch(entry.name):
+            continue
+        if entry.is_dir():
+            yield from walk(path, _ancestors | {real})
+        elif modality_of(path) or not _PAPERWORK.fullmatch(entry.name):
+            yield path
+
+
+def existing(path: str | os.PathLike) -> Path:
+    """Returns the absolute path, or raises an error if nothing is there."""
+    absolute = Path(path).expanduser().absolute()
+    if not absolute.exists():
+        raise InputError(f"No such file or folder: {path}")
+    return absolute

@@ -1,0 +1,1 @@
+"""Deterministic, batched tensor functions. Parameters have one value per example."""
