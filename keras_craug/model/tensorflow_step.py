@@ -1,0 +1,42 @@
+"""One optimizer step on the TensorFlow backend."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import keras
+import tensorflow as tf
+
+from keras_craug.model.streams import stream_states
+from keras_craug.types import Tensor
+
+if TYPE_CHECKING:
+    from keras_craug.model.craug_model import CRAugModel
+
+_SEEDS_PER_REPLICA = 1_000_003
+
+
+def train_step(model: "CRAugModel", data: Any) -> dict[str, Tensor]:
+    x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
+    replicas = tf.distribute.get_strategy().num_replicas_in_sync
+
+    with _own_streams(model, replicas), tf.GradientTape() as tape:
+        loss, logs = model.objective(x, y, sample_weight, replicas=replicas)
+        loss = model.optimizer.scale_loss(loss)
+
+    weights = model.trainable_weights
+    model.optimizer.apply(tape.gradient(loss, weights), weights)
+    return logs
+
+
+@contextlib.contextmanager
+def _own_streams(model: keras.Model, replicas: int) -> Iterator[None]:
+    """Gives each replica its own seeds, then restores the shared ones so that they can be saved."""
+    states = stream_states(model) if replicas > 1 else []
+    replica = tf.distribute.get_replica_context().replica_id_in_sync_group
+    offset = tf.stack([replica * _SEEDS_PER_REPLICA, 0])
+    for state in states:
+        state.assign_add(tf.cast(offset, state.dtype))
+    yield
+    for state in states:
+        state.assign_sub(tf.cast(offset, state.dtype))
