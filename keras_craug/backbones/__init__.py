@@ -1,0 +1,7 @@
+"""Classifiers that return logits. They expect inputs already scaled to about -1 to 1."""
+
+from keras_craug.backbones.compact import small_convnet, tc_resnet
+from keras_craug.backbones.gated_mlp import gmlp
+from keras_craug.backbones.resnet import resnet18, resnet50
+
+__all__ = ["gmlp", "resnet18", "resnet50", "small_convnet", "tc_resnet"]
