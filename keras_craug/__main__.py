@@ -1,0 +1,3 @@
+from keras_craug.cli import main
+
+main()

@@ -1,0 +1,119 @@
+"""The commands. Each is a shell over the public function of the same name."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import keras_craug as craug
+from keras_craug.cli import options as opt
+from keras_craug.cli import printing
+from keras_craug.cli.session import running
+
+app = typer.Typer(
+    help="Train image and audio classifiers with CR-Aug, and export them.",
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.command()
+def demo() -> None:
+    """Train on bundled handwritten digits, export, reload and predict."""
+    with running():
+        printing.demo(craug.demo())
+
+
+@app.command()
+def check(data: opt.Data) -> None:
+    """Report class counts, sizes, unreadable files and copies. Exit 1 on a problem."""
+    with running():
+        health = craug.check(data)
+        printing.health(health)
+    raise typer.Exit(int(health.has_problems))
+
+
+@app.command()
+def preview(
+    data: opt.Data,
+    out: Annotated[Path, Option(help="The picture to write.")] = Path("preview.png"),
+    count: Annotated[int, Option(min=1, max=64, help="Number of examples.")] = 8,
+    augment: opt.Augment = None,
+    seed: opt.Seed = None,
+    image_size: opt.ImageSize = None,
+    sample_rate: opt.SampleRate = None,
+    clip_seconds: opt.ClipSeconds = None,
+    group_pattern: opt.GroupPattern = None,
+    skip_unreadable: opt.SkipUnreadable = None,
+) -> None:
+    """Draw pairs of augmented views. For audio, write them as WAVs too."""
+    arguments = locals()
+    with running():
+        print(*craug.preview(**arguments), sep="\n")
+
+
+@app.command()
+def train(
+    data: opt.Data,
+    out: Annotated[Path, Option(metavar="RUN", help="The run folder to make.")],
+    epochs: opt.Epochs = None,
+    seed: opt.Seed = None,
+    backbone: opt.Backbone = None,
+    augment: opt.Augment = None,
+    consistency: opt.Consistency = None,
+    alpha: opt.Alpha = None,
+    batch_size: opt.BatchSize = None,
+    learning_rate: opt.LearningRate = None,
+    image_size: opt.ImageSize = None,
+    sample_rate: opt.SampleRate = None,
+    clip_seconds: opt.ClipSeconds = None,
+    group_pattern: opt.GroupPattern = None,
+    skip_unreadable: opt.SkipUnreadable = None,
+    resume: opt.Resume = False,
+    config: opt.Config = None,
+) -> None:
+    """Train, test and export a classifier."""
+    arguments = locals()
+    with running("Repeat the command with --resume to go on."):
+        printing.trained(craug.train(**arguments), out)
+
+
+@app.command()
+def evaluate(
+    run: opt.Run,
+    data: Annotated[str | None, Argument(metavar="[DATA]", help="Default: the run's own.")] = None,
+    split: Annotated[str | None, Option(help="train, val or test. Default: test.")] = None,
+    skip_unreadable: opt.SkipUnreadable = False,
+    json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+) -> None:
+    """Score a run on its test split, or on other labelled data."""
+    with running():
+        scores = craug.evaluate(run, data, split=split, skip_unreadable=bool(skip_unreadable))
+        (printing.as_json if json else printing.scores)(scores)
+
+
+@app.command()
+def predict(
+    run: opt.Run,
+    inputs: Annotated[list[Path], Argument(metavar="FILE_OR_DIR...", exists=True)],
+    skip_unreadable: opt.SkipUnreadable = False,
+) -> None:
+    """Classify files, and print CSV: path,label,confidence."""
+    with running():
+        printing.predictions(craug.predict(run, inputs, skip_unreadable=bool(skip_unreadable)))
+
+
+@app.command()
+def export(
+    run: opt.Run,
+    to: Annotated[Path | None, Option(help="Default: under saved_models/.")] = None,
+    format: Annotated[str, Option(help="savedmodel, litert or onnx.")] = "savedmodel",
+    int8: Annotated[bool, Option("--int8", help="Quantize a LiteRT model.")] = False,
+    data: Annotated[str | None, Option(help="The run's data, for --int8, if it moved.")] = None,
+) -> None:
+    """Export a run's model, and check the export in its own runtime."""
+    with running():
+        printing.exported(craug.export(run, to, format, int8=int8, data=data))

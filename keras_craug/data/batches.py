@@ -1,0 +1,89 @@
+"""Training batches that depend only on the seed and the step, so that a run resumes exactly."""
+
+import functools
+import math
+from typing import TYPE_CHECKING, Any
+
+import keras
+import numpy as np
+
+if TYPE_CHECKING:
+    from keras_craug.data.dataset import Dataset
+
+_MOST_WINDOWS_PER_EPOCH = 16
+
+
+class Batches:
+    """An endless sequence of shuffled, full batches of the training split.
+
+    An epoch shows each image once, and a long recording once per clip length, up to a limit.
+    Its last batch is filled from its start, so that the step is compiled for one shape.
+    """
+
+    def __init__(
+        self, dataset: "Dataset", batch_size: int, seed: int, multiple_of: int = 1
+    ) -> None:
+        self.dataset, self.batch_size, self.seed = dataset, batch_size, seed
+        indices = dataset.indices("train")
+        windows = [dataset.length(index) // dataset.format.shape[0] for index in indices]
+        self._shown = np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
+        self.steps_per_epoch = math.ceil(len(self._shown) / batch_size / multiple_of) * multiple_of
+        self._plan = functools.lru_cache(2)(self._plan_epoch)
+
+    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
+        epoch, batch = divmod(int(step), self.steps_per_epoch)
+        indices, places = (column[batch] for column in self._plan(epoch))
+        inputs = [self.dataset.window(*pair) for pair in zip(indices, places, strict=True)]
+        return np.stack(inputs), self.dataset.labels[indices]
+
+    def _plan_epoch(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
+        random = np.random.default_rng([self.seed, epoch])
+        shape = (self.steps_per_epoch, self.batch_size)
+        return np.resize(random.permutation(self._shown), shape), random.random(shape)
+
+    def as_py_dataset(self, steps: range) -> keras.utils.PyDataset:
+        """Returns those steps' batches for a backend that may have no tf.data."""
+        return _Steps(self, steps)
+
+    def as_tf_dataset(self, steps: range) -> Any:
+        """Returns those steps' batches as a `tf.data.Dataset`."""
+        import tensorflow as tf
+
+        return self._loaded(tf.data.Dataset.range(steps.start, steps.stop))
+
+    def as_tf_epochs(self) -> Any:
+        """Returns a `tf.data.Dataset` that gives a differently shuffled epoch on every pass."""
+        import tensorflow as tf
+
+        count = self.steps_per_epoch
+        epochs = tf.data.Dataset.random(self.seed, rerandomize_each_iteration=True).take(1)
+        steps = epochs.flat_map(lambda e: tf.data.Dataset.range(e * count, (e + 1) * count))
+        return self._loaded(steps.apply(tf.data.experimental.assert_cardinality(count)))
+
+    def _loaded(self, steps: Any) -> Any:
+        import tensorflow as tf
+
+        sample = self[0]
+
+        @tf.autograph.experimental.do_not_convert
+        def load(step: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            parts = tf.numpy_function(self.__getitem__, [step], [part.dtype for part in sample])
+            return tuple(tf.ensure_shape(x, y.shape) for x, y in zip(parts, sample, strict=True))
+
+        options = tf.data.Options()
+        options.experimental_distribute.auto_shard_policy = (
+            tf.data.experimental.AutoShardPolicy.DATA
+        )
+        return steps.map(load).with_options(options).prefetch(2)
+
+
+class _Steps(keras.utils.PyDataset):
+    def __init__(self, batches: Batches, steps: range) -> None:
+        super().__init__()
+        self.batches, self.steps = batches, steps
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, ...]:
+        return self.batches[self.steps[index]]

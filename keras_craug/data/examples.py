@@ -1,0 +1,86 @@
+"""The records that every source produces."""
+
+import unicodedata
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from keras_craug.errors import InputError
+from keras_craug.media.files import modality_of
+from keras_craug.types import Modality
+
+SPLITS = ("train", "val", "test")
+
+_SPLIT_SPELLINGS = {
+    **dict.fromkeys(["train", "training"], "train"),
+    **dict.fromkeys(["val", "valid", "validation", "dev"], "val"),
+    **dict.fromkeys(["test", "testing"], "test"),
+}
+
+
+def split_named(name: str) -> str | None:
+    """Returns which of `SPLITS` a folder name or a cell means, if any."""
+    return _SPLIT_SPELLINGS.get(name.strip().lower())
+
+
+def canonical(text: str) -> str:
+    """Removes the differences that a reader cannot see: outer spaces and macOS's split accents."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Example:
+    """One image or recording.
+
+    Attributes:
+        name: Identifies it within its source, wherever that source is kept.
+        content: Its file, or its pixels or samples.
+        label: Its class, or "" if it has none.
+        group: Examples that share a group stay in one split.
+        split: One of `SPLITS`, or None until one is assigned.
+    """
+
+    name: str
+    content: Path | np.ndarray
+    label: str = ""
+    group: str | None = None
+    split: str | None = None
+
+    @property
+    def location(self) -> str:
+        return str(self.content) if isinstance(self.content, Path) else self.name
+
+
+@dataclass(frozen=True)
+class Source:
+    """A user's examples, before any is decoded.
+
+    Attributes:
+        modality: Whether they are images or recordings.
+        examples: The examples.
+        origin: A DATA argument that finds them again from any folder, or None for arrays.
+        preset: The augmentation preset known to suit them.
+        noise: A folder of background noise that came with them.
+    """
+
+    modality: Modality
+    examples: list[Example]
+    origin: str | None = None
+    preset: str | None = None
+    noise: Path | None = None
+
+    @classmethod
+    def of_files(cls, examples: list[Example], origin: str) -> Self:
+        """Tells the modality from the files' suffixes."""
+        one_of_each = {modality_of(Path(x.location)): x.location for x in examples}
+        modalities = [modality for modality in one_of_each if modality]
+        if not modalities:
+            raise InputError(f"Found no images or recordings in {origin}.")
+        if len(modalities) > 1:
+            raise InputError(
+                f"{origin} holds both images ({one_of_each['image']}) and recordings "
+                f"({one_of_each['audio']}). A run takes one kind."
+            )
+        return cls(modalities[0], examples, origin)

@@ -1,0 +1,51 @@
+"""Examples that are already in memory."""
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from keras_craug.data.examples import Example, Source, split_named
+from keras_craug.errors import InputError
+
+Pair: TypeAlias = tuple[ArrayLike, ArrayLike]
+
+
+def read(data: Pair | Mapping[str, Pair]) -> Source:
+    """Takes `(inputs, labels)`, or a dict of such pairs keyed by split."""
+    examples = []
+    for key, (inputs, labels) in (data if isinstance(data, Mapping) else {"": data}).items():
+        if key and not split_named(key):
+            raise InputError(f"The split {key!r} is not train, val or test.")
+        contents, names = checked_inputs(inputs), np.asarray(labels)
+        if names.shape not in ((len(contents),), (len(contents), 1)):
+            raise InputError(
+                f"Expected one label, not one-hot, for each of {len(contents)} inputs. "
+                f"Received labels shaped {names.shape}."
+            )
+        examples += [
+            Example(f"{key}[{index}]", content, str(label), split=split_named(key))
+            for index, (content, label) in enumerate(zip(contents, names.ravel(), strict=True))
+        ]
+    return Source("audio" if contents.ndim == 2 else "image", examples)
+
+
+def checked_inputs(inputs: ArrayLike) -> np.ndarray:
+    """Returns float32 waveforms or uint8 images, after checking that they are on that scale."""
+    array = np.asarray(inputs)
+    is_image = array.ndim == 3 or (array.ndim == 4 and array.shape[-1] in (1, 3, 4))
+    if not array.size or not (array.ndim == 2 or is_image):
+        raise InputError(
+            "Expected waveforms (count, samples) or images (count, height, width[, channels]). "
+            f"Received an array shaped {array.shape}."
+        )
+    lowest, highest, is_float = array.min(), array.max(), array.dtype.kind == "f"
+    found = f"These are {array.dtype} from {lowest:g} to {highest:g}."
+    if not is_image:
+        if not (is_float and np.isfinite([lowest, highest]).all()):
+            raise InputError(f"Waveforms must be floats from -1 to 1. {found}")
+        return array.astype("float32", copy=False)
+    if not 0 <= lowest <= highest <= 255 or (is_float and 0 < highest <= 1):
+        raise InputError(f"Images must run from 0 to 255. {found}")
+    return (np.rint(array) if is_float else array).astype("uint8", copy=False)

@@ -1,0 +1,163 @@
+"""Seeded, stratified splits that keep groups and copies together."""
+
+import hashlib
+import re
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from keras_craug.data.examples import SPLITS, Example
+from keras_craug.errors import InputError, some_of
+
+EXCLUDED = "excluded"
+"""The split of a copy whose twin was given to a more guarded split."""
+
+_HELD_OUT_SHARE = 0.1
+
+
+@dataclass(eq=False)
+class _Unit:
+    """Examples that must share a split."""
+
+    members: list[int]
+    classes: Counter[str]
+    split: str | None
+
+
+def grouped_by(examples: list[Example], pattern: str) -> list[Example]:
+    """Sets each group to the pattern's first capture in the example's name. "" clears them."""
+    if not pattern:
+        return [replace(example, group=None) for example in examples]
+    try:
+        matches = [re.search(pattern, example.name) for example in examples]
+    except re.error as error:
+        raise InputError(f"The group pattern {pattern!r} is invalid: {error}.") from error
+    if unmatched := [x.name for x, match in zip(examples, matches, strict=True) if not match]:
+        raise InputError(f"The group pattern {pattern!r} does not match {some_of(unmatched)}.")
+    groups = [match[1 if match.re.groups else 0] for match in matches if match]
+    return [replace(x, group=group) for x, group in zip(examples, groups, strict=True)]
+
+
+def assign(examples: Sequence[Example], digests: Sequence[str], seed: int) -> list[str]:
+    """Returns each example's split.
+
+    Splits that the source gave are kept. A missing validation or test split is taken from the
+    training examples, a tenth of each class. The result depends on names, not on their order.
+    """
+    _refuse_groups_across_splits(examples)
+    given = _without_leaked_copies(examples, digests)
+    units = _units(examples, digests, given)
+    units.sort(key=lambda unit: _shuffle_key(seed, min(examples[i].name for i in unit.members)))
+
+    missing = [split for split in ("test", "val") if split not in given]
+    free = [unit for unit in units if unit.split is None]
+    _apportion(free, missing)
+    for split in missing:
+        _give_every_class(split, free)
+
+    splits = [EXCLUDED] * len(examples)
+    for unit in units:
+        for index in unit.members:
+            splits[index] = str(unit.split)
+    _check(examples, splits)
+    return splits
+
+
+def _refuse_groups_across_splits(examples: Sequence[Example]) -> None:
+    splits = defaultdict(set)
+    for example in examples:
+        if example.group and example.split:
+            splits[example.group].add(example.split)
+    if straddling := sorted(group for group, found in splits.items() if len(found) > 1):
+        raise InputError(
+            f"These groups lie in more than one split, which inflates accuracy: "
+            f"{some_of(straddling)}. Move each into one split, or pass --group-pattern '' to "
+            "ignore groups."
+        )
+
+
+def _without_leaked_copies(examples: Sequence[Example], digests: Sequence[str]) -> list[str | None]:
+    """Returns the given splits, with each content left only in its most guarded one."""
+    guard: dict[str, int] = defaultdict(int)
+    for example, digest in zip(examples, digests, strict=True):
+        guard[digest] = max(guard[digest], SPLITS.index(example.split or "train"))
+    return [
+        example.split if SPLITS.index(example.split or "train") == guard[digest] else EXCLUDED
+        for example, digest in zip(examples, digests, strict=True)
+    ]
+
+
+def _units(
+    examples: Sequence[Example], digests: Sequence[str], given: list[str | None]
+) -> list[_Unit]:
+    kept = [index for index, split in enumerate(given) if split != EXCLUDED]
+    first_with: dict[tuple[str, str | None], int] = {}
+    links = [
+        (index, first_with.setdefault(key, index))
+        for index in kept
+        for key in (("digest", digests[index]), ("group", examples[index].group))
+        if key[1]
+    ]
+    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(examples),) * 2)
+    components = connected_components(graph, directed=False)[1]
+
+    members = defaultdict(list)
+    for index in kept:
+        members[components[index]].append(index)
+    units = []
+    for indices in members.values():
+        splits = {given[index] for index in indices}
+        fixed = next((split for split in ("test", "val") if split in splits), None)
+        units.append(_Unit(indices, Counter(examples[index].label for index in indices), fixed))
+    return units
+
+
+def _shuffle_key(seed: int, name: str) -> bytes:
+    return hashlib.sha256(f"{seed}:{name}".encode(errors="surrogateescape")).digest()
+
+
+def _apportion(units: list[_Unit], held_out: list[str]) -> None:
+    """Gives each unit to the split furthest behind in its classes: the Sainte-Laguë method."""
+    shares = {"train": 1 - _HELD_OUT_SHARE * len(held_out)}
+    shares |= dict.fromkeys(held_out, _HELD_OUT_SHARE)
+    filled: dict[str, Counter[str]] = {split: Counter() for split in shares}
+    for unit in units:
+        fullness = {
+            split: sum(n * (filled[split][label] + n / 2) for label, n in unit.classes.items())
+            / share
+            for split, share in shares.items()
+        }
+        new_to_training = any(not filled["train"][label] for label in unit.classes)
+        unit.split = "train" if new_to_training else min(fullness, key=fullness.__getitem__)
+        filled[unit.split].update(unit.classes)
+
+
+def _give_every_class(split: str, units: list[_Unit]) -> None:
+    """Moves the smallest training units that a split needs, unless training would lose a class."""
+    present = {label for unit in units if unit.split == split for label in unit.classes}
+    training = [unit for unit in units if unit.split == "train"]
+    left = Counter(label for unit in training for label in unit.classes.elements())
+    for unit in sorted(training, key=lambda unit: len(unit.members)):
+        spare = all(left[label] > count for label, count in unit.classes.items())
+        if spare and not present.issuperset(unit.classes):
+            unit.split = split
+            present.update(unit.classes)
+            left.subtract(unit.classes)
+
+
+def _check(examples: Sequence[Example], splits: list[str]) -> None:
+    trained = {x.label for x, split in zip(examples, splits, strict=True) if split == "train"}
+    if untrained := sorted({example.label for example in examples} - trained):
+        raise InputError(
+            f"These classes have no training examples, other than copies of held-out ones: "
+            f"{some_of(untrained)}."
+        )
+    if empty := [split for split in SPLITS if split not in splits]:
+        raise InputError(
+            f"Nothing is left for the {' or '.join(empty)} split. Some class needs at least three "
+            "different files, from three groups if there are groups."
+        )

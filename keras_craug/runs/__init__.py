@@ -1,0 +1,1 @@
+"""Whole jobs, each behind one public function and one command."""

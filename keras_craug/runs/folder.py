@@ -1,0 +1,120 @@
+"""The run folder: its files and its format version."""
+
+import contextlib
+import json
+import os
+import platform
+import zipfile
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import keras
+
+import keras_craug
+from keras_craug import backbones, layers, storage, tables  # noqa: F401  Registers saved classes.
+from keras_craug.data import Dataset
+from keras_craug.data.formats import AudioFormat, Format, ImageFormat
+from keras_craug.data.sources import Data
+from keras_craug.errors import InputError
+from keras_craug.runs import devices
+from keras_craug.runs.settings import Settings
+from keras_craug.serving.predictor import Predictor
+
+FORMAT_VERSION = 1
+
+_RECORDED_PACKAGES = ("keras", "tensorflow", "jax", "numpy", "pillow", "soundfile", "soxr")
+
+
+class RunFolder:
+    """One training run on disk. `metrics.json` is written last, and marks it as finished."""
+
+    def __init__(self, path: str | os.PathLike) -> None:
+        self.path = Path(path).expanduser()
+        self.config_file = self.path / "config.json"
+        self.splits_file = self.path / "splits.csv"
+        self.digests_file = self.path / "digests.txt"
+        self.history_file = self.path / "history.csv"
+        self.checkpoint_file = self.path / "checkpoint.npz"
+        self.model_file = self.path / "model.keras"
+        self.saved_model = self.path / "saved_model"
+        self.metrics_file = self.path / "metrics.json"
+
+    def describe(self, settings: Settings, dataset: Dataset) -> None:
+        """Records what is about to be trained. The config goes first, and makes this a run."""
+        config = {
+            "format_version": FORMAT_VERSION,
+            "data": dataset.source.origin,
+            "data_fingerprint": dataset.fingerprint(),
+            "modality": dataset.format.modality,
+            "classes": dataset.classes,
+            "seed": settings.seed,
+            "settings": settings.model_dump(),
+            "skipped": dataset.skipped,
+            "versions": versions(),
+            "hardware": devices.hardware(),
+        }
+        if not self.config_file.exists():
+            storage.write_json(self.config_file, config)
+        rows = ((x.location, x.label, x.split) for x in dataset.examples)
+        tables.save(self.splits_file, ("path", "label", "split"), rows)
+        with storage.atomically(self.digests_file) as partial:
+            partial.write_text("\n".join(dataset.digests) + "\n")
+
+    def config(self) -> dict[str, Any]:
+        if not self.config_file.is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no config.json.")
+        try:
+            config = json.loads(self.config_file.read_text(encoding="utf-8"))
+            version = config["format_version"]
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{self.config_file} is damaged, or is not a run's config.") from error
+        if version != FORMAT_VERSION:
+            raise InputError(
+                f"{self.path} has format version {version}, and this release reads version "
+                f"{FORMAT_VERSION}. Upgrade keras_craug."
+            )
+        return config
+
+    def settings(self) -> Settings:
+        return Settings.parse(self.config()["settings"])
+
+    def data(self, given: Data | None) -> Data:
+        """Returns the given data, or else where the run's own data was."""
+        data = self.config()["data"] if given is None else given
+        if data is None:
+            raise InputError(f"{self.path} was trained on arrays, so the data must be given.")
+        return data
+
+    def splits(self) -> list[dict[str, str]]:
+        """Returns the `path`, `label`, `split` and `digest` of every example."""
+        digests = self.digests_file.read_text().split()
+        rows = zip(tables.load(self.splits_file), digests, strict=True)
+        return [row | {"digest": digest} for row, digest in rows]
+
+    def metrics(self) -> dict[str, Any]:
+        return json.loads(self.metrics_file.read_text(encoding="utf-8"))
+
+    def predictor(self) -> Predictor:
+        config = self.config()
+        if not self.model_file.exists():
+            raise InputError(
+                f"{self.path} has no model yet. Finish it with `craug train --resume`."
+            )
+        try:
+            classifier = keras.saving.load_model(self.model_file, compile=False, safe_mode=True)
+        except (ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
+            raise InputError(f"Cannot load {self.model_file}: {error}") from error
+        side = classifier.input_shape[1]
+        format: Format = ImageFormat(side)
+        if config["modality"] == "audio":
+            format = AudioFormat(config["settings"]["sample_rate"], side)
+        return Predictor(classifier, format, config["classes"])
+
+
+def versions() -> dict[str, str]:
+    found = {"keras_craug": keras_craug.__version__, "python": platform.python_version()}
+    for package in _RECORDED_PACKAGES:
+        with contextlib.suppress(metadata.PackageNotFoundError):
+            found[package] = metadata.version(package)
+    return found

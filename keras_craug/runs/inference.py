@@ -1,0 +1,155 @@
+"""`craug evaluate` and `craug predict`."""
+
+import os
+from collections.abc import Container, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from keras_craug.data import sources
+from keras_craug.data.decoding import Decoder, digest
+from keras_craug.data.examples import Example, split_named
+from keras_craug.data.sources import arrays, folders
+from keras_craug.errors import InputError, some_of
+from keras_craug.evaluation import metrics
+from keras_craug.media import files
+from keras_craug.progress import log
+from keras_craug.runs.folder import RunFolder
+from keras_craug.serving.predictor import Predictor
+from keras_craug.types import Modality
+
+
+class Prediction(NamedTuple):
+    """One answer. `probabilities` is in the order of the run's classes."""
+
+    path: str
+    label: str
+    confidence: float
+    probabilities: np.ndarray
+
+
+def predict(
+    run: str | os.PathLike,
+    inputs: str | os.PathLike | Iterable[str | os.PathLike] | np.ndarray,
+    *,
+    skip_unreadable: bool = False,
+) -> list[Prediction]:
+    """Classifies files, every file below folders, or the rows of an array.
+
+    Args:
+        run: A finished run folder.
+        inputs: Paths, or an array of 0-255 images or of waveforms at the run's rate.
+        skip_unreadable: Whether to leave out unreadable files rather than stop.
+    """
+    predictor = RunFolder(run).predictor()
+    if isinstance(inputs, np.ndarray):
+        contents = arrays.checked_inputs(inputs)
+        _check_modality(predictor, "audio" if contents.ndim == 2 else "image", "The array")
+        examples = [Example(f"[{index}]", content) for index, content in enumerate(contents)]
+    else:
+        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        examples = [x for path in paths for x in _examples_at(Path(path), predictor)]
+
+    answered, logits = _answer(predictor, examples, skip_unreadable)
+    return [
+        Prediction(example.name, predictor.classes[row.argmax()], float(row.max()), row)
+        for example, row in zip(answered, softmax(logits, axis=-1), strict=True)
+    ]
+
+
+def evaluate(
+    run: str | os.PathLike,
+    data: sources.Data | None = None,
+    *,
+    split: str | None = None,
+    skip_unreadable: bool = False,
+) -> dict[str, Any]:
+    """Scores a run's model on its own test split, or on other labelled data.
+
+    Examples of `data` that the run trained or validated on are recognised by their content and
+    left out, unless `split` asks for the training or validation split.
+
+    Args:
+        run: A finished run folder.
+        data: Anything that `train` takes. If it has a test split, only that is scored.
+        split: "train", "val" or "test", to choose the split.
+        skip_unreadable: Whether to leave out unreadable files rather than stop.
+
+    Returns:
+        `examples`, `accuracy`, `accuracy_interval`, `balanced_accuracy`, `loss` and `recall`.
+    """
+    folder = RunFolder(run)
+    predictor, recorded = folder.predictor(), folder.splits()
+    wanted = split_named(split or "test")
+    if not wanted:
+        raise InputError(f"The split {split!r} is not train, val or test.")
+
+    if data is None:
+        examples = _own_examples(folder, [row for row in recorded if row["split"] == wanted])
+    else:
+        source = sources.read(data)
+        _check_modality(predictor, source.modality, "The data")
+        examples = [example for example in source.examples if example.split == wanted]
+        if split and not examples:
+            raise InputError(f"The data has no {split} split.")
+        examples = examples or source.examples
+    if unknown := sorted({example.label for example in examples} - set(predictor.classes)):
+        raise InputError(
+            f"The model has no class {some_of(unknown)}. It knows {some_of(predictor.classes, 20)}."
+        )
+
+    seen = {row["digest"] for row in recorded if row["split"] in ("train", "val")}
+    answered, logits = _answer(
+        predictor, examples, skip_unreadable, seen if wanted == "test" else set()
+    )
+    if not answered:
+        raise InputError("No examples are left to score.")
+    numbers = {name: number for number, name in enumerate(predictor.classes)}
+    return metrics.summary(
+        logits, np.array([numbers[x.label] for x in answered]), predictor.classes
+    )
+
+
+def _own_examples(folder: RunFolder, rows: list[dict[str, str]]) -> list[Example]:
+    if all(Path(row["path"]).is_absolute() for row in rows):
+        return [Example(row["path"], Path(row["path"]), row["label"]) for row in rows]
+    names = {row["path"] for row in rows}
+    return [x for x in sources.read(folder.data(None)).examples if x.location in names]
+
+
+def _examples_at(path: Path, predictor: Predictor) -> list[Example]:
+    paths = folders.media_files(path) if files.existing(path).is_dir() else [path]
+    for file in paths:
+        _check_modality(predictor, files.modality_of(file), str(file))
+    return [Example(str(file), file) for file in paths]
+
+
+def _check_modality(predictor: Predictor, modality: Modality | None, subject: str) -> None:
+    if modality not in (None, predictor.format.modality):
+        raise InputError(
+            f"{subject} holds {modality} data, and this is an {predictor.format.modality} model."
+        )
+
+
+def _answer(
+    predictor: Predictor, examples: list[Example], skip_unreadable: bool, seen: Container[str] = ()
+) -> tuple[list[Example], np.ndarray]:
+    """Returns the examples that are readable and not `seen`, and their logits."""
+    decoder = Decoder(examples, predictor.format.modality)
+    answered, repeats = [], []
+
+    def contents() -> Iterator[np.ndarray]:
+        for example, content in decoder.decode(predictor.format):
+            if seen and digest(content) in seen:
+                repeats.append(example)
+            else:
+                answered.append(example)
+                yield content
+
+    logits = predictor.logits(contents())
+    decoder.report_failures(skip_unreadable)
+    if repeats:
+        log.warning("Left out %d example(s) that the run trained or validated on.", len(repeats))
+    return answered, logits

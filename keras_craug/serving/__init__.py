@@ -1,0 +1,1 @@
+"""Prediction with a trained classifier, and its export."""

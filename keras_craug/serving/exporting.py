@@ -1,0 +1,89 @@
+"""Writes an export, runs it in its own runtime, and keeps it only if it agrees with the model."""
+
+import importlib
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+from scipy.special import softmax
+
+from keras_craug import storage
+from keras_craug.errors import InputError, choose
+from keras_craug.serving.predictor import Predictor
+
+FORMATS = {"savedmodel": "saved_model", "litert": "litert", "onnx": "onnx"}
+
+_FLOAT_TOLERANCE = 1e-4
+_INT8_AGREEMENT = 0.9
+
+
+@dataclass(frozen=True)
+class Export:
+    """A checked export.
+
+    Attributes:
+        path: Where it is.
+        largest_difference: Its largest departure from the model's probabilities.
+        agreement: Share of the compared inputs on which it gives the model's label.
+    """
+
+    path: Path
+    largest_difference: float
+    agreement: float
+
+
+def runtime(format: str) -> ModuleType:
+    """Returns the module that writes and runs a format."""
+    try:
+        return importlib.import_module(f"keras_craug.serving.{choose('format', format, FORMATS)}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"The {format} format needs {error.name}. Install keras_craug's `{format}` extra: "
+            f'pip install ".[{format}]" in its folder.'
+        ) from error
+
+
+def write_checked(
+    predictor: Predictor,
+    path: Path,
+    format: str,
+    probes: np.ndarray | None = None,
+    calibration: np.ndarray | None = None,
+) -> Export:
+    """Exports to `path`.
+
+    Args:
+        predictor: What to export.
+        path: The file or folder to make.
+        format: One of `FORMATS`.
+        probes: Inputs to compare on. By default, noise at several levels.
+        calibration: Inputs that set the ranges of an int8 export.
+    """
+    module = runtime(format)
+    probes = _noise(predictor) if probes is None else probes.astype("float32")
+    expected = softmax(predictor.logits(probes), axis=-1)
+    with storage.atomically(path) as partial:
+        module.write(predictor, partial, *([] if calibration is None else [calibration]))
+        actual = module.run(partial, probes)
+        difference = float(np.abs(actual - expected).max())
+        agreement = float(np.mean(actual.argmax(-1) == expected.argmax(-1)))
+        if calibration is not None and agreement < _INT8_AGREEMENT:
+            raise InputError(
+                f"The int8 model gives the trained model's label on only {agreement:.0%} of the "
+                "validation examples, so it was not kept. Export it in float."
+            )
+        if calibration is None and not difference <= _FLOAT_TOLERANCE:
+            raise RuntimeError(f"The export differs from the model by {difference:.2g}.")
+        if format != "savedmodel":
+            description = {"classes": predictor.classes, **asdict(predictor.format)}
+            storage.write_json(path.with_name(f"{path.name}.json"), description)
+    return Export(path, difference, agreement)
+
+
+def _noise(predictor: Predictor) -> np.ndarray:
+    shape = predictor.format.shape
+    levels = np.geomspace(0.01, 1, 7).reshape(-1, *[1] * len(shape))
+    noise = np.random.default_rng(0).uniform(-1, 1, (len(levels), *shape)) * levels
+    is_image = predictor.format.modality == "image"
+    return (np.rint(127.5 * (noise + 1)) if is_image else noise).astype("float32")

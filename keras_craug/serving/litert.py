@@ -1,0 +1,55 @@
+"""Export to LiteRT, in float32 or int8. Needs the `litert` extra."""
+
+import contextlib
+import io
+import tempfile
+from pathlib import Path
+
+import keras
+import numpy as np
+import tensorflow as tf
+from ai_edge_litert.interpreter import Interpreter
+
+from keras_craug.layers import LogMelSpectrogram
+from keras_craug.serving.graph import probabilities_function
+from keras_craug.serving.predictor import Predictor
+
+
+def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = None) -> None:
+    """Writes a float model, or an int8 one whose ranges come from `calibration` inputs."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        archive = keras.export.ExportArchive()
+        archive.track(predictor.classifier)
+        function = probabilities_function(predictor)
+        archive.add_endpoint("serving_default", function, function.input_signature)
+        archive.write_out(folder, verbose=False)
+        converter = tf.lite.TFLiteConverter.from_saved_model(folder)
+        model = converter.convert()
+        if calibration is not None:
+            model = _quantized(converter, calibration, _front_end_tensors(model, predictor))
+    path.write_bytes(model)
+
+
+def run(path: Path, inputs: np.ndarray) -> np.ndarray:
+    """Reloads the export and returns its probabilities."""
+    runner = Interpreter(str(path)).get_signature_runner()
+    (name,) = runner.get_input_details()
+    return runner(**{name: inputs})["probabilities"]
+
+
+def _quantized(converter: tf.lite.TFLiteConverter, inputs: np.ndarray, spared: list[str]) -> bytes:
+    converter.optimizations = [tf.lite.Optimize.DEFAULT]
+    converter.representative_dataset = lambda: ([row[None]] for row in inputs)
+    options = tf.lite.experimental.QuantizationDebugOptions(
+        denylisted_nodes=spared, denylisted_ops=["SOFTMAX"]
+    )
+    return tf.lite.experimental.QuantizationDebugger(
+        converter=converter, debug_dataset=converter.representative_dataset, debug_options=options
+    ).get_nondebug_quantized_model()
+
+
+def _front_end_tensors(model: bytes, predictor: Predictor) -> list[str]:
+    """Names what must stay float: eight bits span 48 dB, and a spectrogram needs twice that."""
+    scopes = [x.name for x in predictor.classifier.layers if isinstance(x, LogMelSpectrogram)]
+    names = [tensor["name"] for tensor in Interpreter(model_content=model).get_tensor_details()]
+    return [name for name in names if any(scope in name for scope in scopes)]
