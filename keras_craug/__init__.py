@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from keras_craug.data.health import check
     from keras_craug.errors import InputError
     from keras_craug.model import CRAugModel
+    from keras_craug.runs.comparison import compare
     from keras_craug.runs.demonstration import demo
     from keras_craug.runs.inference import evaluate, predict
     from keras_craug.runs.previews import preview
@@ -24,6 +25,7 @@ __all__ = [
     "InputError",
     "backbones",
     "check",
+    "compare",
     "data",
     "demo",
     "evaluate",
@@ -41,6 +43,7 @@ _DEFINED_IN = {
     "CRAugModel": "model",
     "InputError": "errors",
     "check": "data.health",
+    "compare": "runs.comparison",
     "demo": "runs.demonstration",
     "evaluate": "runs.inference",
     "export": "runs.shipping",

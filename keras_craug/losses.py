@@ -46,6 +46,14 @@ def mse(logits: Tensor, target_logits: Tensor) -> Tensor:
     return ops.mean(ops.square(p - q), axis=-1)
 
 
+def pseudo_label(logits: Tensor, target_logits: Tensor, confidence: float) -> Tensor:
+    """The cross-entropy on the target's class if it has at least that probability, else 0."""
+    log_p, log_q = _log_probabilities(logits), _log_probabilities(target_logits)
+    label = ops.one_hot(ops.argmax(log_q, axis=-1), log_q.shape[-1], dtype="float32")
+    is_confident = ops.exp(ops.max(log_q, axis=-1)) >= confidence
+    return ops.where(is_confident, -ops.sum(label * log_p, axis=-1), 0.0)
+
+
 DISTANCES: dict[str, Distance] = {f.__name__: f for f in (cosine, kl, js, symmetric_kl, mse)}
 
 

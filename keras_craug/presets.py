@@ -35,8 +35,7 @@ IMAGE: dict[str, Callable[[int], _Steps]] = {
 
 AUDIO: dict[str, Callable[[int], _Steps]] = {
     "words": lambda rate: [
-        layers.RandomTimeStretch(sample_rate=rate),
-        layers.RandomSpeed(rate=(0.87, 1.15), sample_rate=rate),
+        layers.RandomSpeed(rate=(0.83, 1.2), sample_rate=rate),
         layers.RandomTimeShift(sample_rate=rate),
         layers.RandomGain(decibels=(-12, 12)),
         layers.RandomWhiteNoise(p=0.5),

@@ -30,3 +30,31 @@ class RampUp(keras.optimizers.schedules.LearningRateSchedule):
 
     def get_config(self) -> dict[str, Any]:
         return {"value": self.value, "steps": self.steps}
+
+
+@keras.saving.register_keras_serializable("keras_craug")
+class ErrorScaled(keras.layers.Layer):
+    """A `RampUp` times the last epoch's training error. Give its `callback()` to `fit`.
+
+    A model soon fits clean labels, and the weight then falls away. It keeps missing wrong ones,
+    so there the weight stays high, which stops it from memorising them.
+
+    Args:
+        value: The final weight at an error of 1.
+        steps: Optimizer steps that the rise takes.
+    """
+
+    def __init__(self, value: float, steps: int, **kwargs: Any) -> None:
+        super().__init__(**{"dtype": "float32", **kwargs})
+        self.ramp = RampUp(value, steps)
+        self.error = self.add_weight(shape=(), initializer="ones", trainable=False)
+        self.built = True
+
+    def __call__(self, step: Tensor) -> Tensor:
+        return self.ramp(step) * self.error
+
+    def callback(self, metric: str = "accuracy") -> keras.callbacks.Callback:
+        """Returns the callback that updates the error from a logged training accuracy."""
+        return keras.callbacks.LambdaCallback(
+            on_epoch_end=lambda _, logs: self.error.assign(1 - float(logs[metric]))
+        )

@@ -1,5 +1,6 @@
 """ResNets that compute the same function as torchvision's, from the same parameters."""
 
+import os
 from collections.abc import Callable
 from typing import Literal
 
@@ -7,6 +8,7 @@ import keras
 from keras import layers
 
 from keras_craug.backbones.blocks import conv_norm, image_input, residual, with_head
+from keras_craug.backbones.pretrained import load_timm_weights
 from keras_craug.errors import choose
 from keras_craug.types import Shape, Tensor
 
@@ -14,7 +16,11 @@ Stem = Literal["imagenet", "small"]
 
 
 def resnet18(
-    input_shape: Shape, num_classes: int, stem: Stem = "imagenet", dropout: float = 0.0
+    input_shape: Shape,
+    num_classes: int,
+    stem: Stem = "imagenet",
+    dropout: float = 0.0,
+    weights: str | os.PathLike | None = None,
 ) -> keras.Model:
     """Returns ResNet-18.
 
@@ -24,17 +30,29 @@ def resnet18(
         stem: "imagenet" shrinks the input fourfold with a 7 x 7 convolution and a max-pool.
             "small" is one 3 x 3 convolution that keeps the resolution, for 32 px images.
         dropout: Rate of dropout before the last layer.
+        weights: "imagenet" for timm's weights from the Hugging Face hub, or a local file or
+            folder of them. The model then expects ImageNet's normalisation, as timm's does.
     """
     inputs, features = _resnet(input_shape, stem, _basic_branch, depths=(2, 2, 2, 2))
-    return with_head(inputs, features, num_classes, dropout, "resnet18")
+    return _loaded(with_head(inputs, features, num_classes, dropout, "resnet18"), weights)
 
 
 def resnet50(
-    input_shape: Shape, num_classes: int, stem: Stem = "imagenet", dropout: float = 0.0
+    input_shape: Shape,
+    num_classes: int,
+    stem: Stem = "imagenet",
+    dropout: float = 0.0,
+    weights: str | os.PathLike | None = None,
 ) -> keras.Model:
     """Returns ResNet-50 v1.5. The arguments are those of `resnet18`."""
     inputs, features = _resnet(input_shape, stem, _bottleneck_branch, depths=(3, 4, 6, 3))
-    return with_head(inputs, features, num_classes, dropout, "resnet50")
+    return _loaded(with_head(inputs, features, num_classes, dropout, "resnet50"), weights)
+
+
+def _loaded(model: keras.Model, weights: str | os.PathLike | None) -> keras.Model:
+    if weights:
+        load_timm_weights(model, weights)
+    return model
 
 
 def _resnet(

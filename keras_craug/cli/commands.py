@@ -59,12 +59,17 @@ def preview(
 def train(
     data: opt.Data,
     out: Annotated[Path, Option(metavar="RUN", help="The run folder to make.")],
+    unlabeled: opt.Unlabeled = None,
     epochs: opt.Epochs = None,
     seed: opt.Seed = None,
     backbone: opt.Backbone = None,
+    weights: opt.Weights = None,
+    freeze: opt.Freeze = None,
+    train_batch_norm: opt.TrainBatchNorm = None,
     augment: opt.Augment = None,
     consistency: opt.Consistency = None,
     alpha: opt.Alpha = None,
+    views: opt.Views = None,
     batch_size: opt.BatchSize = None,
     learning_rate: opt.LearningRate = None,
     image_size: opt.ImageSize = None,
@@ -73,12 +78,42 @@ def train(
     group_pattern: opt.GroupPattern = None,
     skip_unreadable: opt.SkipUnreadable = None,
     resume: opt.Resume = False,
+    distribute: Annotated[
+        bool, Option("--distribute", help="Use all GPUs, or all workers of TF_CONFIG.")
+    ] = False,
     config: opt.Config = None,
 ) -> None:
     """Train, test and export a classifier."""
     arguments = locals()
     with running("Repeat the command with --resume to go on."):
         printing.trained(craug.train(**arguments), out)
+
+
+@app.command()
+def compare(
+    data: opt.Data,
+    out: Annotated[Path, Option(help="The folder for records. Reuse it to go on.")] = Path(
+        "comparison"
+    ),
+    seeds: Annotated[int, Option(min=2, help="Number of repeats.")] = 3,
+    folds: Annotated[int | None, Option(min=2, help="Cross-validate instead.")] = None,
+    unlabeled: opt.Unlabeled = None,
+    epochs: opt.Epochs = None,
+    seed: opt.Seed = None,
+    backbone: opt.Backbone = None,
+    weights: opt.Weights = None,
+    augment: opt.Augment = None,
+    consistency: opt.Consistency = None,
+    alpha: opt.Alpha = None,
+    image_size: opt.ImageSize = None,
+    group_pattern: opt.GroupPattern = None,
+    skip_unreadable: opt.SkipUnreadable = None,
+    config: opt.Config = None,
+) -> None:
+    """Measure whether consistency beats augmentation alone on this data."""
+    arguments = locals()
+    with running("Repeat the command to go on."):
+        printing.comparison(craug.compare(**arguments))
 
 
 @app.command()

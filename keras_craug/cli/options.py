@@ -12,6 +12,7 @@ _DATA_HELP = (
 
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 Run = Annotated[Path, Argument(metavar="RUN", exists=True, help="A folder made by `craug train`.")]
+Unlabeled = Annotated[Path | None, Option(metavar="DIR", exists=True, help="Files without labels.")]
 Config = Annotated[Path | None, Option(help="A TOML or JSON file of options.")]
 Resume = Annotated[bool, Option("--resume", help="Go on with interrupted work in --out.")]
 
@@ -30,7 +31,16 @@ SkipUnreadable = Annotated[
 
 Backbone = Annotated[
     str | None,
-    Option(help="small_convnet, tc_resnet, resnet18, resnet50, resnet18_small_stem, gmlp."),
+    Option(
+        help="small_convnet, tc_resnet, resnet18, resnet50, resnet18_small_stem, gmlp, or keras:NAME."
+    ),
+]
+Weights = Annotated[str | None, Option(help="Fine-tune from `imagenet`, or from local weights.")]
+Freeze = Annotated[
+    float | None, Option(help="Share of pretrained layers held still. Default: 0.5.")
+]
+TrainBatchNorm = Annotated[
+    bool | None, Option("--train-batch-norm", help="Let pretrained batch norm adapt too.")
 ]
 Augment = Annotated[
     str | None,
@@ -40,6 +50,7 @@ Augment = Annotated[
 ]
 Consistency = Annotated[str | None, Option(help="cosine, kl, js, symmetric_kl or mse.")]
 Alpha = Annotated[float | None, Option(help="Weight of the consistency term. 0 turns it off.")]
+Views = Annotated[int | None, Option(help="Views of each example. 1 is augmentation alone.")]
 Epochs = Annotated[int | None, Option(help="Default: fitted to the amount of data.")]
 BatchSize = Annotated[int | None, Option(help="Examples a step, each seen in every view.")]
 LearningRate = Annotated[float | None, Option(help="Peak of the schedule.")]

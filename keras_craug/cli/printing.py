@@ -15,6 +15,7 @@ from keras_craug.errors import some_of
 
 if TYPE_CHECKING:
     from keras_craug.data.health import Health
+    from keras_craug.runs.comparison import Comparison
     from keras_craug.runs.demonstration import Demo
     from keras_craug.runs.inference import Prediction
     from keras_craug.serving.exporting import Export
@@ -25,8 +26,10 @@ def as_json(content: Any) -> None:
 
 
 def trained(metrics: dict[str, Any], run: Path) -> None:
+    if not metrics:  # Only the chief of a distributed run reports.
+        return
     print("Test", _accuracy({name.removeprefix("test_"): x for name, x in metrics.items()}))
-    print(f"Kept epoch {metrics['best_epoch']} of {metrics['epochs']}. The run is in {run}")
+    print(f"Kept epoch {metrics['kept_epoch']} of {metrics['epochs']}. See {run / 'report.html'}")
 
 
 def scores(scores: dict[str, Any]) -> None:
@@ -39,6 +42,19 @@ def demo(result: Demo) -> None:
     print(f"Reloaded {result.saved_model} and read {len(result.answers)} held-out digits:")
     print("  written  ", *(written for written, _ in result.answers))
     print("  predicted", *(predicted for _, predicted in result.answers))
+
+
+def comparison(result: Comparison) -> None:
+    rows = []
+    for method, repeats in result.scores.items():
+        score = f"{100 * statistics.mean(repeats):.1f} ± {100 * statistics.stdev(repeats):.1f}"
+        gain = [100 * value for value in result.differences.get(method, ())]
+        rows.append(
+            (method, score, "{:+.1f} ({:+.1f} to {:+.1f})".format(*gain) if gain else "control")
+        )
+    _table(("method", "balanced accuracy", "gain (95% interval)"), rows)
+    print(result.verdict)
+    print(f"The plot is {result.plot}")
 
 
 def predictions(answers: list[Prediction]) -> None:

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import keras
 import numpy as np
+from keras import tree
+
+from keras_craug.data.examples import UNLABELED
 
 if TYPE_CHECKING:
     from keras_craug.data.dataset import Dataset
@@ -18,35 +21,28 @@ class Batches:
 
     An epoch shows each image once, and a long recording once per clip length, up to a limit.
     Its last batch is filled from its start, so that the step is compiled for one shape.
+    Unlabelled examples come along in equal number, and cycle at their own pace.
     """
 
     def __init__(
         self, dataset: "Dataset", batch_size: int, seed: int, multiple_of: int = 1
     ) -> None:
-        self.dataset, self.batch_size, self.seed = dataset, batch_size, seed
-        indices = dataset.indices("train")
-        windows = [dataset.length(index) // dataset.format.shape[0] for index in indices]
-        self._shown = np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
-        self.steps_per_epoch = math.ceil(len(self._shown) / batch_size / multiple_of) * multiple_of
-        self._plan = functools.lru_cache(2)(self._plan_epoch)
+        self.seed, self._labels = seed, dataset.labels
+        self._labeled = _Shuffled(dataset, "train", batch_size, seed, multiple_of)
+        self.steps_per_epoch = self._labeled.steps_per_epoch
+        has_unlabeled = len(dataset.indices(UNLABELED)) > 0
+        self._unlabeled = _Shuffled(dataset, UNLABELED, batch_size, seed) if has_unlabeled else None
 
-    def __getitem__(self, step: int) -> tuple[np.ndarray, ...]:
-        epoch, batch = divmod(int(step), self.steps_per_epoch)
-        indices, places = (column[batch] for column in self._plan(epoch))
-        inputs = [self.dataset.window(*pair) for pair in zip(indices, places, strict=True)]
-        return np.stack(inputs), self.dataset.labels[indices]
+    def __getitem__(self, step: int) -> tuple[Any, np.ndarray]:
+        inputs, indices = self._labeled[step]
+        if self._unlabeled:
+            inputs = {"labeled": inputs, "unlabeled": self._unlabeled[step][0]}
+        return inputs, self._labels[indices]
 
-    def _plan_epoch(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
-        random = np.random.default_rng([self.seed, epoch])
-        shape = (self.steps_per_epoch, self.batch_size)
-        return np.resize(random.permutation(self._shown), shape), random.random(shape)
-
-    def as_py_dataset(self, steps: range) -> keras.utils.PyDataset:
-        """Returns those steps' batches for a backend that may have no tf.data."""
-        return _Steps(self, steps)
-
-    def as_tf_dataset(self, steps: range) -> Any:
-        """Returns those steps' batches as a `tf.data.Dataset`."""
+    def for_fit(self, steps: range) -> Any:
+        """Returns those steps' batches: through tf.data, unless another backend trains."""
+        if keras.backend.backend() != "tensorflow":
+            return _Steps(self, steps)
         import tensorflow as tf
 
         return self._loaded(tf.data.Dataset.range(steps.start, steps.stop))
@@ -66,15 +62,43 @@ class Batches:
         sample = self[0]
 
         @tf.autograph.experimental.do_not_convert
-        def load(step: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            parts = tf.numpy_function(self.__getitem__, [step], [part.dtype for part in sample])
-            return tuple(tf.ensure_shape(x, y.shape) for x, y in zip(parts, sample, strict=True))
+        def load(step: tf.Tensor) -> Any:
+            flat = tree.flatten(sample)
+            parts = tf.numpy_function(
+                lambda i: tree.flatten(self[i]), [step], [x.dtype for x in flat]
+            )
+            shaped = [tf.ensure_shape(part, x.shape) for part, x in zip(parts, flat, strict=True)]
+            return tree.pack_sequence_as(sample, shaped)
 
         options = tf.data.Options()
         options.experimental_distribute.auto_shard_policy = (
             tf.data.experimental.AutoShardPolicy.DATA
         )
         return steps.map(load).with_options(options).prefetch(2)
+
+
+class _Shuffled:
+    """The inputs and the example indices of one split, by step."""
+
+    def __init__(
+        self, dataset: "Dataset", split: str, batch_size: int, seed: int, multiple_of: int = 1
+    ) -> None:
+        self.dataset, self.batch_size, self.seed = dataset, batch_size, seed
+        indices = dataset.indices(split)
+        windows = [dataset.length(index) // dataset.format.shape[0] for index in indices]
+        self._shown = np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
+        self.steps_per_epoch = math.ceil(len(self._shown) / batch_size / multiple_of) * multiple_of
+        self._plan = functools.lru_cache(2)(self._plan_epoch)
+
+    def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
+        epoch, batch = divmod(int(step), self.steps_per_epoch)
+        indices, places = (column[batch] for column in self._plan(epoch))
+        return np.stack(list(map(self.dataset.window, indices, places))), indices
+
+    def _plan_epoch(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
+        random = np.random.default_rng([self.seed, epoch])
+        shape = (self.steps_per_epoch, self.batch_size)
+        return np.resize(random.permutation(self._shown), shape), random.random(shape)
 
 
 class _Steps(keras.utils.PyDataset):
@@ -85,5 +109,5 @@ class _Steps(keras.utils.PyDataset):
     def __len__(self) -> int:
         return len(self.steps)
 
-    def __getitem__(self, index: int) -> tuple[np.ndarray, ...]:
+    def __getitem__(self, index: int) -> tuple[Any, np.ndarray]:
         return self.batches[self.steps[index]]

@@ -4,14 +4,14 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from keras_craug.data import sources, splits
 from keras_craug.data.batches import Batches
 from keras_craug.data.decoding import Decoder, digest
-from keras_craug.data.examples import Example, Source
+from keras_craug.data.examples import UNLABELED, Example, Source
 from keras_craug.data.formats import AudioFormat, Format, ImageFormat
 from keras_craug.data.store import Store
 from keras_craug.errors import InputError, some_of
@@ -26,8 +26,9 @@ class Dataset:
         source: Where the examples came from.
         format: The shape that they were brought to.
         examples: The readable examples, each with its split.
+        unsplit: The same examples, with only the splits that the source gave.
         classes: Class names in sorted order. A label is an index into them.
-        labels: Each example's label.
+        labels: Each example's label, or -1 if it has none.
         digests: What identifies each example's content.
         skipped: Why each unreadable file was left out.
         store: The contents, under the examples' indices.
@@ -36,6 +37,7 @@ class Dataset:
     source: Source
     format: Format
     examples: list[Example]
+    unsplit: list[Example]
     classes: list[str]
     labels: np.ndarray
     digests: list[str]
@@ -84,6 +86,26 @@ class Dataset:
         stream = tf.data.Dataset.from_generator(rows, output_signature=signature)
         return stream.apply(tf.data.experimental.assert_cardinality(count)).batch(batch_size)
 
+    def resplit(self, seed: int) -> Self:
+        """Returns the dataset as `load` would have split it with another seed."""
+        return self._split(self.unsplit, seed)
+
+    def fold(self, index: int, count: int, seed: int) -> Self:
+        """Returns the dataset with one of `count` folds of all labelled examples as its test split."""
+        folds = splits.folds(self.unsplit, self.digests, count, seed)
+        given = ["test" if folds.get(i) == index else None for i in range(len(self.unsplit))]
+        return self._split(
+            [replace(x, split=s) for x, s in zip(self.unsplit, given, strict=True)], seed
+        )
+
+    def without_unlabeled(self) -> Self:
+        hidden = [x if x.label else replace(x, split=splits.EXCLUDED) for x in self.examples]
+        return replace(self, examples=hidden)
+
+    def _split(self, examples: list[Example], seed: int) -> Self:
+        assigned = zip(examples, splits.assign(examples, self.digests, seed), strict=True)
+        return replace(self, examples=[replace(x, split=split) for x, split in assigned])
+
     def fingerprint(self) -> str:
         """Changes if any example's name, label, split or content does."""
         rows = [
@@ -96,12 +118,13 @@ class Dataset:
         return (
             f"{len(self.classes)} classes ({some_of(self.classes)}), {self.format}: "
             f"{counts['train']} train, {counts['val']} validation, {counts['test']} test"
-        )
+        ) + (f", {counts[UNLABELED]} unlabelled" if counts[UNLABELED] else "")
 
 
 def load(
     data: sources.Data,
     *,
+    unlabeled: sources.Inputs | None = None,
     seed: int = 0,
     image_size: int | None = None,
     sample_rate: int | None = None,
@@ -114,6 +137,7 @@ def load(
     Args:
         data: A folder of class folders, a CSV manifest, a named set, `tfds:NAME`,
             `(inputs, labels)` arrays, or a dict of such pairs keyed by split.
+        unlabeled: A folder or an array of further examples that have no labels.
         seed: Decides the splits that the data does not give.
         image_size: Side that images are resized to. By default their own, up to 96.
         sample_rate: Rate that recordings are resampled to, by default their own up to 16 kHz.
@@ -125,9 +149,11 @@ def load(
     """
     source = sources.read(data)
     listed = sorted(source.examples, key=lambda example: (example.name, example.label))
+    _classes_of(listed)
+    if unlabeled is not None:
+        listed += sources.read_unlabeled(unlabeled, source.modality)
     if group_pattern is not None:
         listed = splits.grouped_by(listed, group_pattern)
-    _classes_of(listed)
 
     decoder = Decoder(listed, source.modality, sample_rate)
     format = suitable_format(decoder, source, image_size, sample_rate, clip_seconds)
@@ -139,13 +165,15 @@ def load(
     decoder.report_failures(skip_unreadable)
 
     classes = _classes_of(examples)
-    assigned = splits.assign(examples, digests, seed)
-    examples = [replace(x, split=split) for x, split in zip(examples, assigned, strict=True)]
-    if leaked := [example.name for example in examples if example.split == splits.EXCLUDED]:
-        log.warning("Left out, as copies of held-out files: %s", some_of(leaked))
-    numbers = {name: number for number, name in enumerate(classes)}
+    numbers = {"": -1} | {name: number for number, name in enumerate(classes)}
     labels = np.array([numbers[example.label] for example in examples], "int32")
-    return Dataset(source, format, examples, classes, labels, digests, decoder.failures, store)
+    dataset = Dataset(
+        source, format, [], examples, classes, labels, digests, decoder.failures, store
+    )
+    dataset = dataset.resplit(seed)
+    if leaked := [example.name for example in dataset.examples if example.split == splits.EXCLUDED]:
+        log.warning("Left out, as copies or group mates of held-out files: %s", some_of(leaked))
+    return dataset
 
 
 def suitable_format(
@@ -158,21 +186,27 @@ def suitable_format(
     """Fills in the format from the headers, leaving out a test split that the source gave."""
     if not decoder.headers:
         decoder.report_failures(skip=False)
-    headers = [header for example, header in decoder.headers.items() if example.split != "test"]
+    headers = [
+        header
+        for example, header in decoder.headers.items()
+        if example.label and example.split != "test"
+    ]
     headers = headers or list(decoder.headers.values())
     if source.modality == "image":
         if sample_rate or clip_seconds:
             raise InputError("The data are images, which have no sample rate or clip length.")
         return ImageFormat.suiting(headers, image_size)
     if image_size:
-        raise InputError("The data are recordings, which have no image size.")
+        raise InputError(
+            "The data are recordings. An image size and pretrained weights are for images."
+        )
     if not sample_rate and isinstance(source.examples[0].content, np.ndarray):
         raise InputError("Waveform arrays need `sample_rate`.")
     return AudioFormat.suiting(headers, sample_rate, clip_seconds)
 
 
 def _classes_of(examples: list[Example]) -> list[str]:
-    classes = sorted({example.label for example in examples})
+    classes = sorted({example.label for example in examples} - {""})
     if len(classes) < 2:
         raise InputError(
             f"A classifier needs at least two classes, and the data has only {classes}. "

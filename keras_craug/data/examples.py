@@ -12,6 +12,7 @@ from keras_craug.media.files import modality_of
 from keras_craug.types import Modality
 
 SPLITS = ("train", "val", "test")
+UNLABELED = "unlabeled"
 
 _SPLIT_SPELLINGS = {
     **dict.fromkeys(["train", "training"], "train"),

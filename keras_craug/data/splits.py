@@ -10,11 +10,11 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from keras_craug.data.examples import SPLITS, Example
+from keras_craug.data.examples import SPLITS, UNLABELED, Example
 from keras_craug.errors import InputError, some_of
 
 EXCLUDED = "excluded"
-"""The split of a copy whose twin was given to a more guarded split."""
+"""The split of an example that would leak a held-out one into training."""
 
 _HELD_OUT_SHARE = 0.1
 
@@ -47,15 +47,42 @@ def assign(examples: Sequence[Example], digests: Sequence[str], seed: int) -> li
 
     Splits that the source gave are kept. A missing validation or test split is taken from the
     training examples, a tenth of each class. The result depends on names, not on their order.
+    Examples without a label never affect the others, and are excluded if they would leak.
     """
+    labeled = [index for index, example in enumerate(examples) if example.label]
+    splits = _of_labeled([examples[i] for i in labeled], [digests[i] for i in labeled], seed)
+    assigned = dict(zip(labeled, splits, strict=True))
+    held_out = [index for index, split in assigned.items() if split in ("val", "test")]
+    contents, groups = (
+        {digests[i] for i in held_out},
+        {examples[i].group for i in held_out} - {None},
+    )
+    return [
+        assigned.get(index) or (EXCLUDED if digest in contents or x.group in groups else UNLABELED)
+        for index, (x, digest) in enumerate(zip(examples, digests, strict=True))
+    ]
+
+
+def folds(
+    examples: Sequence[Example], digests: Sequence[str], count: int, seed: int
+) -> dict[int, int]:
+    """Returns the fold of each labelled example, by index. Splits that the source gave are ignored."""
+    units = _units(examples, digests, [None if x.label else EXCLUDED for x in examples], seed)
+    if len(units) < count:
+        raise InputError(f"{len(units)} groups or different files cannot fill {count} folds.")
+    _apportion(units, {str(fold): 1 / count for fold in range(count)})
+    return {index: int(str(unit.split)) for unit in units for index in unit.members}
+
+
+def _of_labeled(examples: Sequence[Example], digests: Sequence[str], seed: int) -> list[str]:
     _refuse_groups_across_splits(examples)
     given = _without_leaked_copies(examples, digests)
-    units = _units(examples, digests, given)
-    units.sort(key=lambda unit: _shuffle_key(seed, min(examples[i].name for i in unit.members)))
+    units = _units(examples, digests, given, seed)
 
     missing = [split for split in ("test", "val") if split not in given]
     free = [unit for unit in units if unit.split is None]
-    _apportion(free, missing)
+    shares = dict.fromkeys(missing, _HELD_OUT_SHARE)
+    _apportion(free, {"train": 1 - sum(shares.values())} | shares)
     for split in missing:
         _give_every_class(split, free)
 
@@ -92,8 +119,9 @@ def _without_leaked_copies(examples: Sequence[Example], digests: Sequence[str]) 
 
 
 def _units(
-    examples: Sequence[Example], digests: Sequence[str], given: list[str | None]
+    examples: Sequence[Example], digests: Sequence[str], given: list[str | None], seed: int
 ) -> list[_Unit]:
+    """Returns the sets of examples that copies and groups link, in a seeded order."""
     kept = [index for index, split in enumerate(given) if split != EXCLUDED]
     first_with: dict[tuple[str, str | None], int] = {}
     links = [
@@ -113,17 +141,15 @@ def _units(
         splits = {given[index] for index in indices}
         fixed = next((split for split in ("test", "val") if split in splits), None)
         units.append(_Unit(indices, Counter(examples[index].label for index in indices), fixed))
-    return units
+    return sorted(units, key=lambda u: _shuffle_key(seed, min(examples[i].name for i in u.members)))
 
 
 def _shuffle_key(seed: int, name: str) -> bytes:
     return hashlib.sha256(f"{seed}:{name}".encode(errors="surrogateescape")).digest()
 
 
-def _apportion(units: list[_Unit], held_out: list[str]) -> None:
+def _apportion(units: list[_Unit], shares: dict[str, float]) -> None:
     """Gives each unit to the split furthest behind in its classes: the Sainte-Laguë method."""
-    shares = {"train": 1 - _HELD_OUT_SHARE * len(held_out)}
-    shares |= dict.fromkeys(held_out, _HELD_OUT_SHARE)
     filled: dict[str, Counter[str]] = {split: Counter() for split in shares}
     for unit in units:
         fullness = {
@@ -131,7 +157,9 @@ def _apportion(units: list[_Unit], held_out: list[str]) -> None:
             / share
             for split, share in shares.items()
         }
-        new_to_training = any(not filled["train"][label] for label in unit.classes)
+        new_to_training = "train" in shares and any(
+            not filled["train"][label] for label in unit.classes
+        )
         unit.split = "train" if new_to_training else min(fullness, key=fullness.__getitem__)
         filled[unit.split].update(unit.classes)
 

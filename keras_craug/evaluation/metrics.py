@@ -4,6 +4,8 @@ import numpy as np
 from scipy.special import log_softmax
 from scipy.stats import binomtest
 
+from keras_craug.evaluation import calibration
+
 
 def accuracy(logits: np.ndarray, labels: np.ndarray) -> float:
     return float(np.mean(logits.argmax(-1) == labels))
@@ -12,6 +14,12 @@ def accuracy(logits: np.ndarray, labels: np.ndarray) -> float:
 def example_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Returns each example's cross-entropy."""
     return -log_softmax(logits.astype("float64"), axis=-1)[np.arange(len(labels)), labels]
+
+
+def doubt(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Returns how far the best other class's logit lies above the label's. High is suspect."""
+    is_label = np.eye(logits.shape[-1], dtype=bool)[labels]
+    return np.where(is_label, -np.inf, logits).max(-1) - logits[is_label]
 
 
 def confusion(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -36,5 +44,6 @@ def summary(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> dict:
         "accuracy_interval": [float(interval.low), float(interval.high)],
         "balanced_accuracy": float(np.mean(list(recall.values()))),
         "loss": float(example_losses(logits, labels).mean()),
+        "calibration_error": calibration.expected_error(logits, labels),
         "recall": recall,
     }

@@ -10,13 +10,15 @@ from keras import ops, tree
 
 from keras_craug import losses
 from keras_craug.errors import choose
-from keras_craug.model import streams
+from keras_craug.model import streams, sublayers
 from keras_craug.model.consistency import StopGradient, agreement, mean_distance
 from keras_craug.model.outputs import OutputKind
-from keras_craug.precision import computing_in_float32
 from keras_craug.types import Tensor
 
 Augmentation = keras.Layer | Sequence[keras.Layer | None] | None
+Weight = float | Callable[[Tensor], Tensor]
+
+_TRAINING_ONLY = ("supervised_loss", "consistency_loss", "agreement", "unlabeled_loss")
 
 
 @keras.saving.register_keras_serializable("keras_craug")
@@ -28,6 +30,10 @@ class CRAugModel(keras.Model):
         loss(y, p1) + loss(y, p2) + alpha * cosine_distance(p1, stop_gradient(p2))
 
     where `loss` is the compiled one. `evaluate`, `predict` and `export` use the classifier alone.
+
+    To learn from unlabelled examples too, give `fit` inputs `{"labeled": x, "unlabeled": u}`. They
+    join the consistency term, and a confident prediction on one, unaugmented, becomes the
+    label of its views, as in FixMatch.
 
     Args:
         classifier: Any Keras model with one output.
@@ -42,6 +48,8 @@ class CRAugModel(keras.Model):
             the other's still target, and averages. "none" lets both move.
         stacked: Whether the views pass through the classifier as one batch, which is faster and
             shares batch-norm statistics. Views of different shapes never do.
+        confidence: Probability that such a prediction must reach to become a label.
+        unlabeled_weight: Weight of the cross-entropy on those labels, or a schedule like `alpha`.
         from_logits: Whether the classifier returns logits. By default its last layer or the
             compiled loss tells.
         multi_label: Whether each output is a sigmoid of its own. Inferred in the same way.
@@ -53,10 +61,12 @@ class CRAugModel(keras.Model):
         augmentation: Augmentation = None,
         *,
         consistency: str | losses.Distance = "cosine",
-        alpha: float | Callable[[Tensor], Tensor] = 0.5,
+        alpha: Weight = 0.5,
         views: int | None = None,
         stop_gradient: StopGradient = "second",
         stacked: bool = True,
+        confidence: float = 0.8,
+        unlabeled_weight: Weight = 1.0,
         from_logits: bool | None = None,
         multi_label: bool | None = None,
         **kwargs: Any,
@@ -78,28 +88,36 @@ class CRAugModel(keras.Model):
         self.alpha = alpha
         self.stop_gradient = stop_gradient
         self.stacked = stacked
+        self.confidence = confidence
+        self.unlabeled_weight = unlabeled_weight
         self.from_logits = from_logits
         self.multi_label = multi_label
 
-        names = ["supervised_loss", "consistency_loss", "agreement"]
-        self.trackers = [
-            keras.metrics.Mean(name=name) for name in names[: 3 if self.views > 1 else 1]
-        ]
+        self.trackers = [keras.metrics.Mean(name=name) for name in _TRAINING_ONLY]
         streams.separate(streams.stream_states(self))
-        self.built = classifier.built and not any(map(_may_add_weights, self.augmentations))
+        self.built = classifier.built and not any(
+            map(sublayers.may_add_weights, self.augmentations)
+        )
 
     @property
     def views(self) -> int:
         return len(self.augmentations)
 
+    @property
+    def distribute_strategy(self) -> Any:
+        strategy = super().distribute_strategy  # Only the TensorFlow backend has one.
+        return importlib.import_module("keras_craug.model.multi_worker").mended(strategy)
+
     def build(self, input_shape: Any) -> None:
-        inputs = tree.map_shape_structure(keras.KerasTensor, input_shape)
-        for layer in self.augmentations:
-            view = inputs if layer is None else layer(inputs, training=True)
+        if input_shape is None:
+            return
+        input_shape, _ = _split_off_unlabeled(input_shape)
+        view = self._views_of(tree.map_shape_structure(keras.KerasTensor, input_shape))[0]
         if not self.classifier.built:
             self.classifier(view)
 
     def call(self, inputs: Any, training: bool = False) -> Tensor:
+        inputs, _ = _split_off_unlabeled(inputs)
         if self.augmentations[0] is not None:
             # A layer that changes the shape, such as a crop, is the only way into the classifier.
             fitted = self.augmentations[0](inputs, training=False)
@@ -119,49 +137,49 @@ class CRAugModel(keras.Model):
         self, x: Any, y: Tensor, sample_weight: Tensor = None, replicas: int = 1
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """Returns this replica's share of the training loss, and the updated logs."""
+        x, unlabeled = _split_off_unlabeled(x)
         if not self.built:
             self.build(tree.map_structure(lambda part: (None, *part.shape[1:]), x))
-        views = [x if layer is None else layer(x, training=True) for layer in self.augmentations]
-        logits, kind, penalty = self._classify(views)
-        outputs = [kind.to_outputs(view) for view in logits]
+        batch = ops.shape(tree.flatten(x)[0])[0]
+        inputs = x
+        if unlabeled is not None:
+            guesses = self(unlabeled, training=False)
+            inputs = tree.map_structure(_concatenate, x, unlabeled)
+        logits, kind, penalty = self._classify(self._views_of(inputs))
+        outputs = [kind.to_outputs(view[:batch]) for view in logits]
 
-        # `compute_loss` adds the regularizers to every view, and they must count once.
-        included = self._penalty() / replicas
-        supervised = sum(
-            self.compute_loss(x, y, view, sample_weight) - included for view in outputs
-        )
-        loss = supervised + penalty / replicas
-        tracked = [supervised * replicas]
+        # `compute_loss` is this replica's share, and adds the regularizers to every view.
+        supervised = sum(self.compute_loss(x, y, view, sample_weight) for view in outputs)
+        terms = {"supervised_loss": supervised * replicas - self.views * self._penalty()}
+        loss = terms["supervised_loss"] + penalty
 
-        batch = ops.cast(ops.shape(logits[0])[0], "float32")
         if self.views > 1:
             distances, agreements = self._compare(logits, kind)
-            if sample_weight is not None:
-                distances *= _weight_per_example(sample_weight)
-            # A replica's batch can be empty, and its mean must then be 0.
-            consistency, agreed = (
-                ops.sum(v) / ops.maximum(batch, 1.0) for v in (distances, agreements)
-            )
-            alpha = self.alpha(self.optimizer.iterations) if callable(self.alpha) else self.alpha
-            loss += ops.cast(alpha, "float32") * consistency / replicas
-            tracked += [consistency, agreed]
+            terms["consistency_loss"] = _mean(_weighted(distances, sample_weight))
+            terms["agreement"] = _mean(agreements)
+            loss += self._value_now(self.alpha) * terms["consistency_loss"]
+        if unlabeled is not None:
+            unlabeled_logits = [view[batch:] for view in logits]
+            terms["unlabeled_loss"] = self._pseudo_label_loss(unlabeled_logits, guesses, kind)
+            loss += self._value_now(self.unlabeled_weight) * terms["unlabeled_loss"]
 
-        loss_tracker = next(metric for metric in self.metrics if metric.name == "loss")
-        loss_tracker.update_state(loss * replicas, sample_weight=batch)
-        for tracker, value in zip(self.trackers, tracked, strict=True):
-            tracker.update_state(value, sample_weight=batch)
+        trackers = {metric.name: metric for metric in self.metrics}
+        for name, value in {"loss": loss, **terms}.items():
+            trackers[name].update_state(value, sample_weight=ops.cast(batch, "float32"))
         logs = self.compute_metrics(x, y, outputs[0], sample_weight)
-        return loss, {**logs, **{tracker.name: tracker.result() for tracker in self.trackers}}
+        return loss / replicas, logs | {name: trackers[name].result() for name in terms}
 
     def get_metrics_result(self) -> dict[str, Tensor]:
         """Leaves out the training-only terms, so that `evaluate` reports as the classifier does."""
-        training_only = {tracker.name for tracker in self.trackers}
-        return {k: v for k, v in super().get_metrics_result().items() if k not in training_only}
+        return {k: v for k, v in super().get_metrics_result().items() if k not in _TRAINING_ONLY}
 
     def export(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
         """Exports the plain classifier in float32. Takes the arguments of `keras.Model.export`."""
-        with computing_in_float32(self.classifier):
+        with sublayers.computing_in_float32(self.classifier):
             self.classifier.export(filepath, *args, **kwargs)
+
+    def _views_of(self, x: Any) -> list[Any]:
+        return [x if layer is None else layer(x, training=True) for layer in self.augmentations]
 
     def _classify(self, views: list[Any]) -> tuple[list[Tensor], OutputKind, Tensor]:
         """Returns each view's logits, how the outputs were read, and the regularization loss."""
@@ -188,6 +206,18 @@ class CRAugModel(keras.Model):
             compared, distance = distributions, losses.DISTANCES[self.consistency]
         return mean_distance(compared, distance, self.stop_gradient), agreement(distributions)
 
+    def _pseudo_label_loss(self, logits: list[Tensor], guesses: Tensor, kind: OutputKind) -> Tensor:
+        targets = kind.to_distributions(ops.stop_gradient(kind.to_logits(guesses)))
+        values = [
+            losses.pseudo_label(kind.to_distributions(x), targets, self.confidence) for x in logits
+        ]
+        return _mean(ops.reshape(sum(values), (-1,)))
+
+    def _value_now(self, weight: Weight) -> Tensor:
+        return ops.cast(
+            weight(self.optimizer.iterations) if callable(weight) else weight, "float32"
+        )
+
     def _penalty(self) -> Tensor:
         return sum(ops.sum(ops.cast(loss, "float32")) for loss in self.losses)
 
@@ -202,6 +232,10 @@ class CRAugModel(keras.Model):
             for index, state in enumerate(states):
                 state.assign(store[f"stream_{index}"][...].astype(state.dtype))
 
+    def get_build_config(self) -> dict[str, Any] | None:
+        # Built parts need no shape, but Keras restores an optimizer only into a built model.
+        return super().get_build_config() or ({"input_shape": None} if self.built else None)
+
     def get_config(self) -> dict[str, Any]:
         shared = all(layer is self.augmentations[0] for layer in self.augmentations)
         objects = {
@@ -209,8 +243,9 @@ class CRAugModel(keras.Model):
             "augmentation": self.augmentations[0] if shared else list(self.augmentations),
             "consistency": self.consistency,
             "alpha": self.alpha,
+            "unlabeled_weight": self.unlabeled_weight,
         }
-        options = ("views", "stop_gradient", "stacked", "from_logits", "multi_label")
+        options = ("views", "stop_gradient", "stacked", "confidence", "from_logits", "multi_label")
         return {
             **super().get_config(),
             **keras.saving.serialize_keras_object(objects),
@@ -237,28 +272,13 @@ def _one_layer_per_view(augmentation: Augmentation, views: int | None) -> list[k
             layer.trainable = False
         elif layer is not None:
             raise TypeError(f"An augmentation must be a Keras layer or None. Received: {layer!r}")
-    if all(map(_rescales, layers)):
+    if all(map(sublayers.rescales, layers)):
         warnings.warn(
             "The augmentation holds a Rescaling or Normalization layer, which `evaluate`, "
             "`predict` and `export` will skip. Move it into the classifier.",
             stacklevel=3,
         )
     return layers
-
-
-def _nested_layers(layer: keras.Layer | None) -> list[keras.Layer]:
-    if layer is None:
-        return []
-    return [layer, *(x for child in getattr(layer, "layers", []) for x in _nested_layers(child))]
-
-
-def _rescales(layer: keras.Layer | None) -> bool:
-    scalers = (keras.layers.Rescaling, keras.layers.Normalization)
-    return any(isinstance(nested, scalers) for nested in _nested_layers(layer))
-
-
-def _may_add_weights(layer: keras.Layer | None) -> bool:
-    return not all(nested.built for nested in _nested_layers(layer))
 
 
 def _example_shapes(batch: Any) -> list[tuple]:
@@ -270,10 +290,23 @@ def _concatenate(*parts: Tensor) -> Tensor:
     return ops.concatenate(parts, axis=0)
 
 
-def _weight_per_example(sample_weight: Tensor) -> Tensor:
+def _split_off_unlabeled(inputs: Any) -> tuple[Any, Any]:
+    if isinstance(inputs, dict) and inputs.keys() == {"labeled", "unlabeled"}:
+        return inputs["labeled"], inputs["unlabeled"]
+    return inputs, None
+
+
+def _weighted(values: Tensor, sample_weight: Tensor) -> Tensor:
+    """Weights the first values, which are the labelled examples', and leaves the rest."""
+    if sample_weight is None:
+        return values
     weights = ops.cast(sample_weight, "float32")
-    return (
-        ops.mean(weights, axis=tuple(range(1, len(weights.shape))))
-        if len(weights.shape) > 1
-        else weights
-    )
+    if len(weights.shape) > 1:
+        weights = ops.mean(weights, axis=tuple(range(1, len(weights.shape))))
+    count = ops.shape(weights)[0]
+    return ops.concatenate([values[:count] * weights, values[count:]])
+
+
+def _mean(values: Tensor) -> Tensor:
+    # A replica's batch can be empty, and its mean must then be 0.
+    return ops.sum(values) / ops.maximum(ops.cast(ops.shape(values)[0], "float32"), 1.0)

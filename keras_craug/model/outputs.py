@@ -44,7 +44,9 @@ class OutputKind:
             if activation in (activations.softmax, activations.sigmoid):
                 from_logits = False
             elif "crossentropy" in loss_name or loss_name == "bce":
-                from_logits = getattr(loss, "from_logits", False)
+                from_logits = isinstance(loss, keras.Loss) and loss.get_config().get(
+                    "from_logits", False
+                )
             elif activation in (activations.linear, activations.log_softmax):
                 from_logits = True
             else:

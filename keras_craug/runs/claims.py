@@ -8,6 +8,7 @@ from typing import Any
 import filelock
 
 from keras_craug import storage
+from keras_craug.data.examples import Source
 from keras_craug.errors import InputError
 
 _LOCK = ".lock"
@@ -48,6 +49,13 @@ def claimed(marker: Path, resume: bool) -> Iterator[None]:
                 (folder / _LOCK).unlink(missing_ok=True)
                 if is_new:
                     folder.rmdir()
+
+
+def refuse_inside_data(folder: Path, source: Source) -> None:
+    """What a job writes there would be read as data by the next one."""
+    data = Path(source.origin or "")
+    if data.is_absolute() and folder.resolve().is_relative_to(data.resolve()):
+        raise InputError(f"{folder} is inside the data folder. Choose a folder outside it.")
 
 
 def refuse_changes(folder: Path, stored: dict[str, Any], given: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import platform
 from collections.abc import Iterator
+from pathlib import Path
 
 import keras
 
@@ -15,11 +16,21 @@ def steps_per_execution() -> int:
     return 1 if native.on_cpu() else 8
 
 
+def precision() -> str:
+    """Returns the fastest dtype policy. A CPU needs its own instructions for bfloat16."""
+    if not native.on_cpu():
+        return "mixed_float16"
+    cpu_info = Path("/proc/cpuinfo")
+    has_bfloat16 = cpu_info.exists() and "avx512_bf16" in cpu_info.read_text()
+    uses_onednn = native.ON_TENSORFLOW and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+    return "mixed_bfloat16" if has_bfloat16 and uses_onednn else "float32"
+
+
 @contextlib.contextmanager
-def training_scope() -> Iterator[None]:
-    """Makes the models built inside use mixed precision on an accelerator."""
+def fastest_precision() -> Iterator[None]:
+    """Makes the models built inside use the fastest precision."""
     previous = keras.config.dtype_policy()
-    keras.config.set_dtype_policy("float32" if native.on_cpu() else "mixed_float16")
+    keras.config.set_dtype_policy(precision())
     try:
         yield
     finally:

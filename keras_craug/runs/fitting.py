@@ -7,75 +7,131 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import keras
+import numpy as np
 
 from keras_craug import progress
 from keras_craug.data import Dataset
 from keras_craug.data.batches import Batches
 from keras_craug.errors import InputError
-from keras_craug.evaluation import metrics
-from keras_craug.runs import devices, recipes
+from keras_craug.evaluation import calibration, metrics
+from keras_craug.runs import classifiers, devices, recipes
 from keras_craug.runs.checkpoint import Checkpoint, TrainingState
+from keras_craug.runs.cluster import ONE_DEVICE, Cluster
 from keras_craug.runs.settings import Settings
+from keras_craug.schedules import ErrorScaled
 from keras_craug.serving.predictor import Predictor
+
+_STANDARD_ERRORS = 1.645  # A one-sided test at 5%.
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """The float32 classifier of the best epoch, and how training went."""
+    """The calibrated float32 classifier of the kept epoch, and how training went."""
 
     predictor: Predictor
     history: list[dict[str, float]]
-    best_epoch: int
+    kept_epoch: int
 
 
-def fit(dataset: Dataset, settings: Settings, checkpoint_path: Path | None = None) -> Fitted:
-    """Trains by completed settings, from the checkpoint if there is one. Never reads test data."""
-    assert settings.epochs is not None
-    keras.utils.set_random_seed(settings.seed)
-    execution = devices.steps_per_execution()
-    batches = Batches(dataset, settings.batch_size, settings.seed, multiple_of=execution)
-    steps = settings.epochs * batches.steps_per_epoch
+class Training:
+    """A model, ready to train by completed settings. It never reads the test split.
 
-    with devices.training_scope():
-        model = recipes.compiled_model(settings, dataset, steps, steps_per_execution=execution)
-    checkpoint = Checkpoint(checkpoint_path, model) if checkpoint_path else None
-    state = checkpoint.restore() if checkpoint else TrainingState()
-    if state.history:
-        progress.log.info("Resuming after epoch %d.", len(state.history))
+    Making it finds any mistake in the settings, before anything is written.
+    """
 
-    # Validation runs on a copy, which is float32 and on one device however training runs.
-    predictor = Predictor(recipes.classifier(settings, dataset), dataset.format, dataset.classes)
-    labels = dataset.labels[dataset.indices("val")]
-
-    def finish_epoch(row: dict[str, float]) -> None:
-        weights = model.classifier.get_weights()
-        predictor.classifier.set_weights(weights)
-        logits = predictor.logits(dataset.contents("val"))
-        row["val_loss"] = float(metrics.example_losses(logits, labels).mean())
-        row["val_accuracy"] = metrics.accuracy(logits, labels)
-        _stop_unless_finite(row, settings)
-        state.history.append(row)
-        if state.best_epoch == row["epoch"]:
-            state.best_weights = weights
-        if checkpoint:
-            checkpoint.save(state)
-
-    if remaining := range(len(state.history) * batches.steps_per_epoch, steps):
-        on_tensorflow = keras.backend.backend() == "tensorflow"
-        with progress.bar() as bar:
-            model.fit(
-                batches.as_tf_dataset(remaining)
-                if on_tensorflow
-                else batches.as_py_dataset(remaining),
-                steps_per_epoch=batches.steps_per_epoch,
-                initial_epoch=len(state.history),
-                epochs=settings.epochs,
-                shuffle=False,
-                verbose=0,
-                callbacks=[_Epochs(finish_epoch, bar)],
+    def __init__(
+        self,
+        dataset: Dataset,
+        settings: Settings,
+        cluster: Cluster = ONE_DEVICE,
+        make_model: recipes.ModelMaker = recipes.model,
+    ) -> None:
+        if settings.batch_size % cluster.replicas:
+            raise InputError(
+                f"The batch size must be a multiple of the {cluster.replicas} devices."
             )
-    predictor.classifier.set_weights(state.best_weights)
-    return Fitted(predictor, state.history, state.best_epoch)
+        self.dataset, self.settings, self.cluster = dataset, settings, cluster
+        execution = devices.steps_per_execution()
+        self.batches = Batches(dataset, settings.batch_size, settings.seed, execution)
+        self.steps = (settings.epochs or 0) * self.batches.steps_per_epoch
+
+        keras.utils.set_random_seed(settings.seed)
+        # Validation runs on a copy, which is float32 and on one device however training runs.
+        copy = classifiers.build(settings, dataset)
+        self.predictor = Predictor(copy, dataset.format, dataset.classes)
+        with cluster.scope(), devices.fastest_precision():
+            self.model = make_model(settings, dataset, self.steps)
+            recipes.compile_model(self.model, settings, dataset, self.steps)
+
+    def run(self, checkpoint_path: Path | None = None) -> Fitted:
+        """Trains, from the checkpoint if there is one."""
+        self._checkpoint = Checkpoint(checkpoint_path, self.model) if checkpoint_path else None
+        self.state = state = self._checkpoint.restore() if self._checkpoint else TrainingState()
+        classifier, done = self.predictor.classifier, len(state.history)
+        self.cluster.check_all_resume_after(done)
+        if done:
+            progress.log.info("Resuming after epoch %d.", done)
+        elif self.settings.weights:
+            classifiers.fit_head(classifier, self.dataset)
+            self.model.classifier.set_weights(classifier.get_weights())
+
+        alpha = self.model.alpha
+        if remaining := range(done * self.batches.steps_per_epoch, self.steps):
+            with progress.bar() as bar:
+                self.model.fit(
+                    self.batches.for_fit(remaining),
+                    steps_per_epoch=self.batches.steps_per_epoch,
+                    initial_epoch=done,
+                    epochs=self.settings.epochs,
+                    shuffle=False,
+                    verbose=0,
+                    callbacks=[
+                        *([alpha.callback()] if isinstance(alpha, ErrorScaled) else []),
+                        _Epochs(self._finish_epoch, bar),
+                    ],
+                )
+        epoch, weights = self._epoch_to_keep()
+        classifier.set_weights(weights)
+        for weight in classifiers.head(classifier).weights:
+            weight.assign(weight / state.history[epoch - 1]["temperature"])
+        return Fitted(self.predictor, state.history, epoch)
+
+    def _epoch_to_keep(self) -> tuple[int, list[np.ndarray]]:
+        """Returns the last epoch, unless the best one on validation is measurably better.
+
+        On a small validation set the best of many epochs is mostly the luckiest, and tests worse
+        than the end of the schedule.
+        """
+        best = self.state.best_epoch, self.state.best_weights
+        last = len(self.state.history), self.model.classifier.get_weights()
+        labels, losses = self.dataset.labels[self.dataset.indices("val")], []
+        for epoch, weights in (last, best):
+            self.predictor.classifier.set_weights(weights)
+            logits = self.predictor.logits(self.dataset.contents("val"))
+            logits /= self.state.history[epoch - 1]["temperature"]
+            losses.append(metrics.example_losses(logits, labels) / np.bincount(labels)[labels])
+        gains = losses[0] - losses[1]
+        return best if gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5 else last
+
+    def _finish_epoch(self, row: dict[str, float]) -> None:
+        weights = self.model.classifier.get_weights()
+        self.predictor.classifier.set_weights(weights)
+        row |= _validate(self.predictor, self.dataset)
+        _stop_unless_finite(row, self.settings)
+        self.state.history.append(row)
+        if self.state.best_epoch == row["epoch"]:
+            self.state.best_weights = weights
+        if self._checkpoint and self.cluster.is_chief:
+            self._checkpoint.save(self.state)
+
+
+def _validate(predictor: Predictor, dataset: Dataset) -> dict[str, float]:
+    logits = predictor.logits(dataset.contents("val"))
+    labels = dataset.labels[dataset.indices("val")]
+    # Consistency lowers confidence, which an uncalibrated loss would mistake for a worse model.
+    temperature, loss = calibration.fit_temperature(logits, labels)
+    accuracy = metrics.accuracy(logits, labels)
+    return {"val_loss": loss, "val_accuracy": accuracy, "temperature": temperature}
 
 
 class _Epochs(keras.callbacks.Callback):
@@ -96,10 +152,7 @@ class _Epochs(keras.callbacks.Callback):
             self.model.stop_training = True
 
     def on_epoch_end(self, epoch: int, logs: dict) -> None:
-        row = {"epoch": epoch + 1}
-        row |= {
-            name.removeprefix("sparse_categorical_"): float(logs[name]) for name in sorted(logs)
-        }
+        row = {"epoch": epoch + 1} | {name: float(logs[name]) for name in sorted(logs)}
         row["seconds"] = round(time.monotonic() - self.started, 3)
         self.finish(row)
         progress.log.info(
@@ -114,6 +167,5 @@ def _stop_unless_finite(row: dict[str, float], settings: Settings) -> None:
     if not math.isfinite(row["loss"] + row["val_loss"]):
         raise InputError(
             f"The loss stopped being finite in epoch {row['epoch']}. Start a new run with a lower "
-            f"--learning-rate than {settings.learning_rate:g} or a lower --alpha than "
-            f"{settings.alpha:g}."
+            f"--learning-rate than {settings.learning_rate:g}."
         )

@@ -38,6 +38,8 @@ class RunFolder:
         self.checkpoint_file = self.path / "checkpoint.npz"
         self.model_file = self.path / "model.keras"
         self.saved_model = self.path / "saved_model"
+        self.suspects_file = self.path / "suspects.csv"
+        self.report_file = self.path / "report.html"
         self.metrics_file = self.path / "metrics.json"
 
     def describe(self, settings: Settings, dataset: Dataset) -> None:

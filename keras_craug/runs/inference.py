@@ -1,7 +1,7 @@
 """`craug evaluate` and `craug predict`."""
 
 import os
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,15 +10,12 @@ from scipy.special import softmax
 
 from keras_craug.data import sources
 from keras_craug.data.decoding import Decoder, digest
-from keras_craug.data.examples import Example, split_named
-from keras_craug.data.sources import arrays, folders
+from keras_craug.data.examples import UNLABELED, Example, split_named
 from keras_craug.errors import InputError, some_of
 from keras_craug.evaluation import metrics
-from keras_craug.media import files
 from keras_craug.progress import log
 from keras_craug.runs.folder import RunFolder
 from keras_craug.serving.predictor import Predictor
-from keras_craug.types import Modality
 
 
 class Prediction(NamedTuple):
@@ -32,7 +29,7 @@ class Prediction(NamedTuple):
 
 def predict(
     run: str | os.PathLike,
-    inputs: str | os.PathLike | Iterable[str | os.PathLike] | np.ndarray,
+    inputs: sources.Inputs,
     *,
     skip_unreadable: bool = False,
 ) -> list[Prediction]:
@@ -44,17 +41,10 @@ def predict(
         skip_unreadable: Whether to leave out unreadable files rather than stop.
     """
     predictor = RunFolder(run).predictor()
-    if isinstance(inputs, np.ndarray):
-        contents = arrays.checked_inputs(inputs)
-        _check_modality(predictor, "audio" if contents.ndim == 2 else "image", "The array")
-        examples = [Example(f"[{index}]", content) for index, content in enumerate(contents)]
-    else:
-        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        examples = [x for path in paths for x in _examples_at(Path(path), predictor)]
-
+    examples = sources.read_unlabeled(inputs, predictor.format.modality)
     answered, logits = _answer(predictor, examples, skip_unreadable)
     return [
-        Prediction(example.name, predictor.classes[row.argmax()], float(row.max()), row)
+        Prediction(example.location, predictor.classes[row.argmax()], float(row.max()), row)
         for example, row in zip(answered, softmax(logits, axis=-1), strict=True)
     ]
 
@@ -90,7 +80,7 @@ def evaluate(
         examples = _own_examples(folder, [row for row in recorded if row["split"] == wanted])
     else:
         source = sources.read(data)
-        _check_modality(predictor, source.modality, "The data")
+        sources.check_modality("The data", source.modality, predictor.format.modality)
         examples = [example for example in source.examples if example.split == wanted]
         if split and not examples:
             raise InputError(f"The data has no {split} split.")
@@ -100,7 +90,7 @@ def evaluate(
             f"The model has no class {some_of(unknown)}. It knows {some_of(predictor.classes, 20)}."
         )
 
-    seen = {row["digest"] for row in recorded if row["split"] in ("train", "val")}
+    seen = {row["digest"] for row in recorded if row["split"] in ("train", "val", UNLABELED)}
     answered, logits = _answer(
         predictor, examples, skip_unreadable, seen if wanted == "test" else set()
     )
@@ -117,20 +107,6 @@ def _own_examples(folder: RunFolder, rows: list[dict[str, str]]) -> list[Example
         return [Example(row["path"], Path(row["path"]), row["label"]) for row in rows]
     names = {row["path"] for row in rows}
     return [x for x in sources.read(folder.data(None)).examples if x.location in names]
-
-
-def _examples_at(path: Path, predictor: Predictor) -> list[Example]:
-    paths = folders.media_files(path) if files.existing(path).is_dir() else [path]
-    for file in paths:
-        _check_modality(predictor, files.modality_of(file), str(file))
-    return [Example(str(file), file) for file in paths]
-
-
-def _check_modality(predictor: Predictor, modality: Modality | None, subject: str) -> None:
-    if modality not in (None, predictor.format.modality):
-        raise InputError(
-            f"{subject} holds {modality} data, and this is an {predictor.format.modality} model."
-        )
 
 
 def _answer(

@@ -14,7 +14,7 @@ from keras_craug.data import Dataset, load
 from keras_craug.data.formats import AudioFormat
 from keras_craug.data.sources import Data
 from keras_craug.errors import InputError
-from keras_craug.runs import recipes
+from keras_craug.runs import classifiers, recipes
 from keras_craug.runs.settings import Settings
 
 _ROWS = ("original", "view 1", "view 2")
@@ -52,7 +52,7 @@ def preview(
     written = []
     if isinstance(dataset.format, AudioFormat):
         written = _write_clips(clips, rows, dataset.format.sample_rate)
-        front_end = keras.layers.Pipeline(recipes.front_end(settings, dataset.format))
+        front_end = keras.layers.Pipeline(classifiers.front_end(settings, dataset.format))
         features = [np.asarray(front_end(row, training=n > 0)) for n, row in enumerate(rows)]
         panels = np.array(features).swapaxes(2, 3)[:, :, ::-1]
     else:

@@ -1,36 +1,32 @@
 """The default recipe: from data and settings to a compiled model."""
 
-import functools
 import math
 from collections.abc import Callable
+from typing import Any
 
 import keras
 import numpy as np
+from keras import ops
 
-from keras_craug import backbones, layers, presets, schedules
+from keras_craug import layers, presets, schedules
 from keras_craug.data import Dataset
 from keras_craug.data.batches import Batches
-from keras_craug.data.formats import AudioFormat, Format
-from keras_craug.errors import InputError, choose
+from keras_craug.data.formats import AudioFormat
 from keras_craug.model import CRAugModel
+from keras_craug.runs import classifiers, devices
 from keras_craug.runs.settings import Settings
+from keras_craug.types import Tensor
 
-BACKBONES: dict[str, Callable[..., keras.Model]] = {
-    "small_convnet": backbones.small_convnet,
-    "tc_resnet": backbones.tc_resnet,
-    "resnet18": backbones.resnet18,
-    "resnet18_small_stem": functools.partial(backbones.resnet18, stem="small"),
-    "resnet50": backbones.resnet50,
-    "resnet50_small_stem": functools.partial(backbones.resnet50, stem="small"),
-    "gmlp": backbones.gmlp,
-}
+ModelMaker = Callable[[Settings, Dataset, int], CRAugModel]
 
+_COMPACT = ("small_convnet", "tc_resnet")
 _WARM_UP_SHARE = 0.1
 
 
 def complete(settings: Settings, dataset: Dataset) -> Settings:
     """Fills in every option that was left to the recipe."""
     format = dataset.format
+    chosen: dict[str, Any]
     if isinstance(format, AudioFormat):
         chosen = {"sample_rate": format.sample_rate, "clip_seconds": format.seconds}
         chosen |= {"backbone": "tc_resnet"}
@@ -39,16 +35,13 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
     chosen |= {
         "augment": dataset.source.preset or _suitable_preset(dataset),
         "epochs": _suitable_epochs(dataset, settings),
-        "learning_rate": 1e-3 if settings.backbone == "gmlp" else 4e-3,
+        "learning_rate": 4e-3 if (settings.backbone or chosen["backbone"]) in _COMPACT else 1e-3,
     }
-    settings = settings.model_copy(
+    if settings.weights:
+        chosen |= {"backbone": "resnet18", "learning_rate": 1e-4}
+    return settings.model_copy(
         update={name: value for name, value in chosen.items() if getattr(settings, name) is None}
     )
-    choose("backbone", str(settings.backbone), BACKBONES)
-    if settings.backbone == "tc_resnet" and format.modality == "image":
-        raise InputError("The tc_resnet backbone is for audio, and the data are images.")
-    augmentation(settings, dataset)
-    return settings
 
 
 def augmentation(settings: Settings, dataset: Dataset) -> layers.Pipeline:
@@ -59,60 +52,66 @@ def augmentation(settings: Settings, dataset: Dataset) -> layers.Pipeline:
     return presets.image(format.size, name)
 
 
-def front_end(settings: Settings, format: Format) -> list[keras.Layer]:
-    """Returns the layers from raw inputs to what a backbone takes."""
-    if not isinstance(format, AudioFormat):
-        return [keras.layers.Rescaling(1 / 127.5, -1, dtype="float32")]
-    masks = [] if settings.augment in ("none", "paper") else [presets.spectrogram()]
-    spectrogram = layers.LogMelSpectrogram(sample_rate=format.sample_rate)
-    return [spectrogram, *masks, keras.layers.Rescaling(1 / 20, 2, dtype="float32")]
+def model_options(settings: Settings, dataset: Dataset, steps: int) -> dict[str, Any]:
+    """Returns the arguments of `CRAugModel` for a run of `steps` steps."""
+    ramp = max(round(settings.ramp * steps), 1)
+    alpha: Callable[[Tensor], Tensor] = schedules.ErrorScaled(settings.alpha_per_error, ramp)
+    if settings.alpha is not None:
+        alpha = schedules.RampUp(settings.alpha, ramp)
+    return {
+        "classifier": classifiers.build(settings, dataset),
+        "augmentation": augmentation(settings, dataset),
+        "consistency": settings.consistency,
+        "alpha": alpha,
+        "views": settings.views,
+        "stop_gradient": settings.stop_gradient,
+        "confidence": settings.confidence,
+        "unlabeled_weight": 0.0 if settings.alpha == 0 else settings.unlabeled_weight,
+        "from_logits": True,
+    }
 
 
-def classifier(settings: Settings, dataset: Dataset) -> keras.Model:
-    """Returns an untrained model from raw inputs to logits."""
-    inputs = features = keras.Input(dataset.format.shape)
-    for layer in front_end(settings, dataset.format):
-        features = layer(features)
-    backbone = BACKBONES[str(settings.backbone)](features.shape[1:], len(dataset.classes))
-    return keras.Model(inputs, backbone(features), name="classifier")
+def model(settings: Settings, dataset: Dataset, steps: int) -> CRAugModel:
+    return CRAugModel(**model_options(settings, dataset, steps))
 
 
-def compiled_model(settings: Settings, dataset: Dataset, steps: int, **options: int) -> CRAugModel:
-    """Returns the model to train for `steps` steps. `options` go to `compile`."""
-    ramp_steps = round(settings.ramp * steps)
-    model = CRAugModel(
-        classifier(settings, dataset),
-        augmentation(settings, dataset),
-        consistency=settings.consistency,
-        alpha=schedules.RampUp(settings.alpha, ramp_steps) if ramp_steps else settings.alpha,
-        views=settings.views,
-        stop_gradient=settings.stop_gradient,
-        from_logits=True,
-    )
+def compile_model(model: CRAugModel, settings: Settings, dataset: Dataset, steps: int) -> None:
+    """Compiles the model and creates all its variables, so that a checkpoint can fill them."""
     model.build((None, *dataset.format.shape))
+    model.compile(
+        _optimizer(settings, steps),
+        _loss(settings, dataset),
+        metrics=[keras.metrics.SparseCategoricalAccuracy(name="accuracy")],
+        steps_per_execution=devices.steps_per_execution(),
+    )
+    model.optimizer.build(model.trainable_variables)
 
+
+def _optimizer(settings: Settings, steps: int) -> keras.Optimizer:
     warm_up = math.ceil(_WARM_UP_SHARE * steps)
     schedule = keras.optimizers.schedules.CosineDecay(
         0.0, max(steps - warm_up, 1), warmup_target=settings.learning_rate, warmup_steps=warm_up
     )
-    optimizer = keras.optimizers.AdamW(schedule, weight_decay=settings.weight_decay)
-    optimizer.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-    model.compile(
-        optimizer,
-        _smoothed_loss(settings.label_smoothing),
-        metrics=["sparse_categorical_accuracy"],
-        **options,
-    )
-    model.optimizer.build(model.trainable_variables)
-    return model
+    adamw = keras.optimizers.AdamW(schedule, weight_decay=settings.weight_decay)
+    adamw.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
+    return adamw
 
 
-def _smoothed_loss(smoothing: float) -> Callable:
-    def loss(labels: keras.KerasTensor, logits: keras.KerasTensor) -> keras.KerasTensor:
-        targets = keras.ops.one_hot(keras.ops.cast(labels, "int32"), logits.shape[-1])
-        return keras.losses.categorical_crossentropy(targets, logits, True, smoothing)
+def _loss(settings: Settings, dataset: Dataset) -> Callable[[Tensor, Tensor], Tensor]:
+    """Returns a smoothed cross-entropy that does not let common classes crowd out rare ones.
 
-    return loss
+    The classes' log frequencies are added to the logits in training only, so the model need not
+    learn them (Menon et al.'s logit adjustment). On balanced data they change nothing.
+    """
+    counts = np.bincount(dataset.labels[dataset.indices("train")])
+    prior, smoothing = (counts / counts.sum()).astype("float32"), settings.label_smoothing
+
+    def cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
+        targets = ops.one_hot(ops.cast(labels, "int32"), len(prior), dtype="float32")
+        targets = targets * (1 - smoothing) + smoothing * prior
+        return ops.categorical_crossentropy(targets, logits + np.log(prior), from_logits=True)
+
+    return cross_entropy
 
 
 def _suitable_preset(dataset: Dataset) -> str:
@@ -127,6 +126,7 @@ def _suitable_preset(dataset: Dataset) -> str:
 
 
 def _suitable_epochs(dataset: Dataset, settings: Settings) -> int:
-    """Small sets need more passes and fewer steps: 1,000 examples get 100 epochs."""
+    """Small sets need more passes and fewer steps: 1,000 examples get 70 epochs, or 7 to fine-tune."""
     examples = Batches(dataset, 1, settings.seed).steps_per_epoch
-    return round(np.clip(100 * math.sqrt(1000 / examples), 20, 200))
+    epochs = np.clip(70 * math.sqrt(1000 / examples), 20, 200)
+    return round(epochs / 10 if settings.weights else epochs)

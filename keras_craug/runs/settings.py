@@ -20,6 +20,8 @@ DATA_OPTIONS = {
     "skip_unreadable",
 }
 
+_PRETRAINED_IMAGE_SIZE = 224
+
 
 class Settings(pydantic.BaseModel):
     """What `train` can be told. None leaves the choice to the recipe, which looks at the data."""
@@ -34,12 +36,18 @@ class Settings(pydantic.BaseModel):
     skip_unreadable: bool = False
 
     backbone: str | None = None
+    weights: str | None = None
+    freeze: float = Field(0.5, ge=0, le=1)
+    train_batch_norm: bool = False
     augment: str | None = None
-    consistency: Literal["cosine", "kl", "js", "symmetric_kl", "mse"] = "cosine"
-    alpha: float = Field(0.5, ge=0)
-    ramp: float = Field(0.0, ge=0, le=1)
-    stop_gradient: Literal["second", "both", "none"] = "second"
+    consistency: Literal["cosine", "kl", "js", "symmetric_kl", "mse"] = "symmetric_kl"
+    alpha: float | None = Field(None, ge=0)
+    alpha_per_error: float = Field(30.0, ge=0)
+    ramp: float = Field(0.5, ge=0, le=1)
+    stop_gradient: Literal["second", "both", "none"] = "both"
     views: int = Field(2, ge=1, le=8)
+    confidence: float = Field(0.7, ge=0, le=1)
+    unlabeled_weight: float = Field(1.0, ge=0)
 
     epochs: int | None = Field(None, ge=1)
     batch_size: int = Field(32, ge=2)
@@ -51,6 +59,7 @@ class Settings(pydantic.BaseModel):
     def parse(cls, options: dict[str, Any], config: str | os.PathLike | None = None) -> Self:
         """Takes the options that are not None, and any others from a config file."""
         given = {name: value for name, value in options.items() if value is not None}
+        given = {k: os.fspath(v) if isinstance(v, os.PathLike) else v for k, v in given.items()}
         try:
             return cls(**((_read(config) if config else {}) | given))
         except pydantic.ValidationError as error:
@@ -59,7 +68,8 @@ class Settings(pydantic.BaseModel):
 
     def for_data(self) -> dict[str, Any]:
         """Returns the arguments of `data.load`."""
-        return self.model_dump(include=DATA_OPTIONS)
+        size = self.image_size or (_PRETRAINED_IMAGE_SIZE if self.weights else None)
+        return self.model_dump(include=DATA_OPTIONS) | {"image_size": size}
 
 
 def _read(config: str | os.PathLike) -> dict[str, Any]:

@@ -4,6 +4,7 @@ import tensorflow as tf
 
 _ORIENTATION_TAG = 0x0112
 _IFD_ENTRY_BYTES = 12
+_PNG_COLOUR_TYPE = 25
 _SEARCHED_BYTES = 2**17
 
 # What precedes the TIFF structure in JPEG, PNG and WebP files, and how far from it that starts.
@@ -23,13 +24,18 @@ def decode(encoded: tf.Tensor) -> tf.Tensor:
 
 
 def _decode_other(encoded: tf.Tensor) -> tf.Tensor:
-    image = tf.io.decode_image(encoded, expand_animations=False)
-    is_png = tf.strings.substr(encoded, 0, 4) == b"\x89PNG"
-    # Only a request for four channels makes the decoder apply a PNG's transparent colour.
-    image = tf.cond(is_png, lambda: tf.io.decode_png(encoded, channels=4), lambda: image)
-    image = tf.cast(image, tf.float32)
-    alpha = tf.cond(tf.shape(image)[-1] == 4, lambda: image[..., 3:] / 255, lambda: tf.ones(()))
-    rgb = image[..., :3] * tf.ones(3)
+    # An RGB PNG's transparent colour applies only if four channels are asked for. Asking that of
+    # a PNG with fewer than eight bits gives wrong pixels.
+    is_rgb_png = tf.strings.substr(encoded, 12, 4) == b"IHDR"
+    is_rgb_png &= tf.strings.substr(encoded, _PNG_COLOUR_TYPE, 1) == b"\x02"
+    image = tf.cond(
+        is_rgb_png,
+        lambda: tf.io.decode_png(encoded, channels=4),
+        lambda: tf.io.decode_image(encoded, expand_animations=False),
+    )
+    image, channels = tf.cast(image, tf.float32), tf.shape(image)[-1]
+    alpha = tf.cond(channels % 2 == 0, lambda: image[..., -1:] / 255, lambda: tf.ones(()))
+    rgb = image[..., : tf.where(channels < 3, 1, 3)] * tf.ones(3)
     return tf.cast(tf.round(rgb * alpha + 255 * (1 - alpha)), tf.uint8)
 
 

@@ -1,16 +1,20 @@
 """Turns a DATA argument into a `Source`."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TypeAlias
 
-from keras_craug.data.examples import Source
+import numpy as np
+
+from keras_craug.data.examples import Example, Source, canonical
 from keras_craug.data.sources import arrays, folders, manifest, named, speech_commands, tfds
 from keras_craug.errors import InputError
-from keras_craug.media.files import modality_of
+from keras_craug.media.files import existing, modality_of
+from keras_craug.types import Modality
 
 Data: TypeAlias = str | os.PathLike | arrays.Pair | Mapping[str, arrays.Pair] | Source
+Inputs: TypeAlias = str | os.PathLike | Iterable[str | os.PathLike] | np.ndarray
 
 
 def read(data: Data) -> Source:
@@ -36,6 +40,28 @@ def read(data: Data) -> Source:
         f"No such file or folder: {data}. The named sets are {', '.join(named.READERS)} "
         "and tfds:NAME."
     )
+
+
+def read_unlabeled(inputs: Inputs, modality: Modality) -> list[Example]:
+    """Lists files, every file below folders, or the rows of an array."""
+    if isinstance(inputs, np.ndarray):
+        contents = arrays.checked_inputs(inputs)
+        check_modality("The array", arrays.modality_of(contents), modality)
+        return [Example(f"unlabeled[{index}]", content) for index, content in enumerate(contents)]
+
+    examples = []
+    for given in [inputs] if isinstance(inputs, str | os.PathLike) else inputs:
+        root = existing(given)
+        for path in folders.media_files(root) if root.is_dir() else [root]:
+            check_modality(str(path), modality_of(path), modality)
+            name = path.relative_to(root).as_posix() if root.is_dir() else path.name
+            examples.append(Example(canonical(name), path, group=speech_commands.speaker_of(path)))
+    return examples
+
+
+def check_modality(subject: str, found: Modality | None, expected: Modality) -> None:
+    if found not in (None, expected):
+        raise InputError(f"{subject} holds {found} data, where {expected} data is expected.")
 
 
 def _read_folder(root: Path) -> Source:

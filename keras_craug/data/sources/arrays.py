@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from keras_craug.data.examples import Example, Source, split_named
 from keras_craug.errors import InputError
+from keras_craug.types import Modality
 
 Pair: TypeAlias = tuple[ArrayLike, ArrayLike]
 
@@ -28,7 +29,11 @@ def read(data: Pair | Mapping[str, Pair]) -> Source:
             Example(f"{key}[{index}]", content, str(label), split=split_named(key))
             for index, (content, label) in enumerate(zip(contents, names.ravel(), strict=True))
         ]
-    return Source("audio" if contents.ndim == 2 else "image", examples)
+    return Source(modality_of(contents), examples)
+
+
+def modality_of(contents: np.ndarray) -> Modality:
+    return "audio" if contents.ndim == 2 else "image"
 
 
 def checked_inputs(inputs: ArrayLike) -> np.ndarray:

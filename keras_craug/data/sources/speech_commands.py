@@ -22,12 +22,16 @@ def recognises(paths: list[Path]) -> bool:
 def read(root: Path, paths: list[Path]) -> Source:
     """Groups the clips by speaker, and splits them by the official lists or the official hash."""
     source = folders.read(root, _without_noise(paths))
-    examples = [replace(x, group=Path(x.name).name.split(_MARK)[0]) for x in source.examples]
+    examples = [replace(x, group=speaker_of(Path(x.name))) for x in source.examples]
     if not any(example.split for example in examples):
         examples = _officially_split(root, examples)
     noise = root / _NOISE_FOLDER
     has_noise = any(path.is_relative_to(noise) for path in paths)
     return replace(source, examples=examples, preset="words", noise=noise if has_noise else None)
+
+
+def speaker_of(path: Path) -> str | None:
+    return path.name.split(_MARK)[0] if _MARK in path.name else None
 
 
 def _without_noise(paths: list[Path]) -> list[Path]:

@@ -1,12 +1,12 @@
 """TensorFlow Datasets. A set is written out once as ordinary files with a manifest."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import soundfile
 
 from keras_craug import tables
 from keras_craug.data.examples import Source, split_named
@@ -21,7 +21,7 @@ def read(name: str) -> Source:
     import tensorflow_datasets as tfds
 
     try:
-        builder = tfds.builder(name)
+        builder = tfds.builder(name, data_dir=os.environ.get("TFDS_DATA_DIR"))
     except (tfds.core.registered.DatasetNotFoundError, ValueError) as error:
         raise InputError(f"TensorFlow Datasets has no set named {name!r}.") from error
 
@@ -52,6 +52,8 @@ def _input_and_label_keys(tfds: Any, info: Any) -> tuple[str, str]:
 def _write_files(
     tfds: Any, builder: Any, input_key: str, label_key: str, folder: Path
 ) -> Iterator[tuple[str, str, str]]:
+    import soundfile  # Arrays need neither it nor TensorFlow.
+
     feature, classes = (builder.info.features[key] for key in (input_key, label_key))
     is_image = isinstance(feature, tfds.features.Image)
     if not is_image and not feature.sample_rate:

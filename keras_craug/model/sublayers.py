@@ -1,0 +1,38 @@
+"""Questions and changes that reach every layer inside a layer."""
+
+import contextlib
+from collections.abc import Iterator
+
+import keras
+
+
+def all_within(layer: keras.Layer | None) -> list[keras.Layer]:
+    """Returns the layer and all that it holds. Keras has no public way to list them."""
+    return [] if layer is None else layer._flatten_layers()
+
+
+def rescales(layer: keras.Layer | None) -> bool:
+    scalers = (keras.layers.Rescaling, keras.layers.Normalization)
+    return any(isinstance(nested, scalers) for nested in all_within(layer))
+
+
+def may_add_weights(layer: keras.Layer | None) -> bool:
+    """Whether any of it still has a `build` method to run."""
+    return any(not x.built and type(x).build is not keras.Layer.build for x in all_within(layer))
+
+
+@contextlib.contextmanager
+def computing_in_float32(model: keras.Model) -> Iterator[None]:
+    """Switches every mixed-precision layer to float32 for a while. The weights already are."""
+    policies = {
+        layer: layer.dtype_policy
+        for layer in all_within(model)
+        if layer.dtype_policy.name.startswith("mixed_")
+    }
+    try:
+        for layer in policies:
+            layer.dtype_policy = "float32"
+        yield
+    finally:
+        for layer, policy in policies.items():
+            layer.dtype_policy = policy

@@ -1,0 +1,114 @@
+"""This library's side of the benchmarks, on whichever backend is installed."""
+
+import time
+from typing import Any
+
+import keras
+import numpy as np
+import timing
+
+import keras_craug as craug
+from keras_craug.ops import native
+from keras_craug.runs import devices
+
+LAYERS = {
+    "mixed": lambda side: craug.presets.image(side, "paper"),
+    "keras": lambda side: keras.layers.Pipeline(
+        [
+            keras.layers.RandomZoom((-0.55, 0)),
+            keras.layers.RandomFlip("horizontal"),
+            keras.layers.RandomColorJitter((0, 255), 0.4, 0.4, (0.3, 0.7), 0.1),
+        ]
+    ),
+    "stretch": lambda _: craug.layers.RandomTimeStretch(),
+    "shift": lambda _: craug.layers.RandomPitchShift(),
+}
+
+
+class StepTimes(keras.callbacks.Callback):
+    """Times whole turns of `fit`'s loop, and stops it when there are enough."""
+
+    def on_train_begin(self, logs: Any = None) -> None:
+        self.times: list[float] = []
+        self.last = time.perf_counter()
+
+    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        if not np.isfinite(float(logs["loss"])):
+            raise FloatingPointError("The loss is not finite.")
+        now = time.perf_counter()
+        self.times.append(now - self.last)
+        self.last = now
+        enough = len(self.times) >= 5 and sum(self.times[2:]) > timing.SECONDS_PER_CASE
+        self.model.stop_training = enough
+
+
+class Repeated(keras.utils.PyDataset):
+    def __init__(self, inputs: np.ndarray) -> None:
+        super().__init__()
+        self.batch = inputs, np.arange(len(inputs)) % timing.CLASSES
+
+    def __len__(self) -> int:
+        return 2**20
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        return self.batch
+
+
+def step(network: str, side: int, batch: int, precision: str, wrapper: str = "augmented") -> dict:
+    """View pairs a second through `fit`. `wrapper` is "augmented", "bare" or "none"."""
+    keras.config.set_dtype_policy(devices.precision() if precision == "fastest" else precision)
+    if network == "audio_resnet50":
+        inputs, augmentation = timing.waveforms(batch), craug.presets.audio(name="paper")
+        front_end = [craug.layers.LogMelSpectrogram(), keras.layers.Rescaling(1 / 20, 2)]
+        backbone = craug.backbones.resnet50((101, 64), timing.CLASSES)
+    else:
+        inputs, augmentation = timing.images(batch, side), LAYERS["mixed"](side)
+        front_end = [keras.layers.Rescaling(1 / 127.5, -1)]
+        make = craug.backbones.gmlp if network == "gmlp" else craug.backbones.resnet18
+        stem = {"stem": "small"} if network == "resnet18_small_stem" else {}
+        backbone = make(inputs.shape[1:], timing.CLASSES, **stem)
+
+    model = keras.Sequential([keras.Input(inputs.shape[1:]), *front_end, backbone])
+    if wrapper == "none":
+        inputs = np.concatenate([inputs, inputs])
+    else:
+        model = craug.CRAugModel(model, augmentation if wrapper == "augmented" else None)
+    execution = devices.steps_per_execution()
+    model.compile(
+        keras.optimizers.SGD(0.001, momentum=0.9),
+        keras.losses.SparseCategoricalCrossentropy(from_logits=True),
+        metrics=["accuracy"],
+        steps_per_execution=execution,
+    )
+    data, clock = Repeated(inputs), StepTimes()
+    if native.ON_TENSORFLOW:
+        import tensorflow as tf
+
+        data = tf.data.Dataset.from_tensors(data.batch).repeat(len(data))
+    model.fit(data, shuffle=False, verbose=0, callbacks=[clock])
+    return timing.summary(clock.times, batch * execution) | {"precision": model.dtype_policy.name}
+
+
+def augment(name: str, side: int, batch: int) -> dict:
+    """Examples a second through a layer, in a graph as it is inside the step."""
+    inputs = timing.images(batch, side) if side else timing.waveforms(batch)
+    return layer_rate(LAYERS[name](side), inputs)
+
+
+def layer_rate(layer: keras.Layer, inputs: np.ndarray) -> dict:
+    tensor = keras.ops.convert_to_tensor(inputs)
+    layer(tensor[:1], training=True)
+    if native.ON_TENSORFLOW:
+        import tensorflow as tf
+
+        call = tf.function(lambda x: layer(x, training=True), autograph=False)
+        return timing.rate(lambda: call(tensor)[0, 0].numpy(), len(inputs))
+    import jax
+
+    state = [variable.value for variable in layer.non_trainable_variables]
+    call = jax.jit(lambda state, x: layer.stateless_call([], state, x, training=True)[0])
+    return timing.rate(lambda: call(state, tensor).block_until_ready(), len(inputs))
+
+
+if __name__ == "__main__":
+    timing.serve(globals())

@@ -1,0 +1,78 @@
+import csv
+import json
+
+import pytest
+from typer.testing import CliRunner
+
+import keras_craug
+from keras_craug.cli.commands import app
+from keras_craug.progress import log
+from tests import helpers
+
+
+@pytest.fixture
+def craug(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for attribute in ("handlers", "propagate"):
+        monkeypatch.setattr(log, attribute, getattr(log, attribute))
+    return lambda *arguments: CliRunner().invoke(
+        app, list(map(str, arguments)), catch_exceptions=False
+    )
+
+
+def test_predict_prints_only_csv_and_no_library_noise(image_run, pictures):
+    process = helpers.start_command("predict", image_run, pictures / "red", pictures / "blue/0.png")
+    output, notes = process.communicate()
+    rows = list(csv.DictReader(output.splitlines()))
+    assert (process.returncode, notes) == (0, "")
+    assert list(rows[0]) == ["path", "label", "confidence"]
+    assert [row["label"] for row in rows] == ["red"] * 20 + ["blue"]
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["train"], ["train", "--help"]])
+def test_help_and_usage_errors_import_no_framework(arguments):
+    process = helpers.start_command(
+        *arguments, launcher=("-m", "keras_craug"), environment={"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    output, notes = process.communicate()
+    imported = {line.split("|")[-1].strip() for line in notes.splitlines()}
+    assert "Usage: craug" in output + notes
+    assert "typer" in imported
+    assert not imported & {"keras", "tensorflow", "numpy"}
+
+
+def test_demo(craug, tmp_path, monkeypatch):
+    monkeypatch.setitem(keras_craug.demo.__kwdefaults__, "epochs", 3)
+    written, predicted = (line.split()[1:] for line in craug("demo").stdout.splitlines()[-2:])
+    assert sum(map(str.__eq__, written, predicted)) >= 9
+    assert (tmp_path / "saved_models/digits-1/saved_model/saved_model.pb").exists()
+
+
+def test_evaluate_check_and_export(craug, audio_run, tones, tmp_path):
+    assert json.loads(craug("evaluate", audio_run, "--json").stdout)["accuracy"] == 1
+    assert craug("evaluate", audio_run).stdout.startswith("Accuracy 100.00% on 6 examples")
+    checked = craug("check", tones)
+    assert (checked.exit_code, "Rates: 8000 Hz (60)" in checked.stdout) == (0, True)
+    assert craug("export", audio_run).stdout.startswith("Wrote saved_models/audio_run.")
+
+
+def test_a_mistake_gives_one_message_and_exit_code_2(craug, image_run, pictures, tones, tmp_path):
+    (tmp_path / "one").mkdir()
+    (tmp_path / "one/red").symlink_to(pictures / "red")
+    (tmp_path / "bad.png").touch()
+    mistakes = {
+        ("train", "nowhere", "--out", "run"): "No such file or folder: nowhere",
+        ("train", "one", "--out", "run"): "at least two classes",
+        ("train", pictures, "--out", "run", "--alpha", "-1"): "alpha = -1",
+        ("compare", pictures, "--consistency", "l2"): "consistency = 'l2'",
+        ("evaluate", "one"): "is not a run folder",
+        ("predict", image_run, "bad.png"): "bad.png: it is not in a format",
+        ("predict", image_run, tones): "holds audio data",
+        ("export", image_run, "--format", "coreml"): "Choose from: savedmodel",
+    }
+    for arguments, message in mistakes.items():
+        result = craug(*arguments)
+        assert (result.exit_code, result.stdout) == (2, "")
+        assert result.stderr.startswith("Error: ")
+        assert message in result.stderr
+    assert not (tmp_path / "run").exists()

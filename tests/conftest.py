@@ -1,0 +1,87 @@
+import os
+import shutil
+from pathlib import Path
+
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+
+import filelock
+import hypothesis
+import keras
+import pytest
+
+import keras_craug as craug
+from tests import helpers
+
+SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40)
+hypothesis.settings.load_profile("seeded")
+
+if helpers.ON_TENSORFLOW:
+    import tensorflow as tf
+
+    # The tests of tf.distribute need two devices, and they must exist before the first operation.
+    (cpu,) = tf.config.list_physical_devices("CPU")
+    tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+@pytest.fixture(autouse=True)
+def _seeded():
+    keras.utils.set_random_seed(0)
+    yield
+    keras.config.set_dtype_policy("float32")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    os.environ["CRAUG_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def once(tmp_path_factory):
+    """Makes a folder once for all test processes."""
+    base = tmp_path_factory.getbasetemp()
+    base = base.parent if "PYTEST_XDIST_WORKER" in os.environ else base
+
+    def make(name, fill):
+        with filelock.FileLock(base / f"{name}.lock"):
+            if not (base / name).exists():
+                fill(base / name)
+        return base / name
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def real_data(once):
+    """Unpacks a sample of a public data set, or skips the test."""
+
+    def unpack(name):
+        archive = SHARED_DATA / f"{name}.tar.xz"
+        if not archive.exists():
+            pytest.skip(f"../shared/data/{archive.name} is absent")
+        return (
+            once(name, lambda folder: shutil.unpack_archive(archive, folder, filter="data")) / name
+        )
+
+    return unpack
+
+
+@pytest.fixture(scope="session")
+def pictures(once):
+    return once("pictures", helpers.write_pictures)
+
+
+@pytest.fixture(scope="session")
+def tones(once):
+    return once("tones", helpers.write_tones)
+
+
+@pytest.fixture(scope="session")
+def image_run(once, pictures):
+    return once("image_run", lambda out: craug.train(pictures, out, epochs=25, image_size=16))
+
+
+@pytest.fixture(scope="session")
+def audio_run(once, tones):
+    return once("audio_run", lambda out: craug.train(tones, out, epochs=25, batch_size=16))

@@ -1,0 +1,149 @@
+"""Every export, in its own runtime."""
+
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import soundfile
+import tensorflow as tf
+from PIL import Image
+
+import keras_craug as craug
+from keras_craug.media import files, images
+from keras_craug.serving import encoded_images, exporting, saved_model
+from tests import helpers
+from tests.helpers import random, tone
+
+
+def signatures(run):
+    return tf.saved_model.load(run / "saved_model").signatures
+
+
+def test_the_saved_model_needs_only_tensorflow_and_takes_any_size(image_run, pictures):
+    code = """
+        import json, sys
+        sys.modules["keras_craug"] = None
+        import tensorflow as tf
+        serve = tf.saved_model.load(sys.argv[1]).signatures["serving_default"]
+        images = (tf.io.decode_png(tf.io.read_file(path)) for path in sys.argv[2:])
+        answers = [serve(tf.cast([image], tf.float32)) for image in images]
+        print(json.dumps([[x["label"][0].numpy().decode(), x["probabilities"][0].numpy().tolist()] for x in answers]))
+    """
+    paths = sorted(pictures.glob("*/1*.png"))
+    labels, served = zip(
+        *json.loads(helpers.python(code, image_run / "saved_model", *paths)), strict=True
+    )
+    assert list(labels) == [path.parent.name for path in paths]
+    np.testing.assert_allclose(
+        served, [x.probabilities for x in craug.predict(image_run, paths)], atol=1e-3
+    )
+
+
+def test_encoded_images_of_mixed_sizes(image_run, pictures):
+    paths = sorted(pictures.glob("*/0.png"))
+    served = signatures(image_run)["serve_encoded"](tf.constant([x.read_bytes() for x in paths]))
+    expected = [x.probabilities for x in craug.predict(image_run, paths)]
+    np.testing.assert_allclose(served["probabilities"], expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_the_graph_decoder_follows_exif(format):
+    picture = Image.fromarray(random().integers(0, 256, (6, 9, 3), dtype="uint8"))
+    decode = tf.function(encoded_images.decode)
+    for orientation in range(1, 9):
+        exif, file = Image.Exif(), io.BytesIO()
+        exif[0x0112], exif.endian = orientation, "<>"[orientation % 2]
+        picture.save(file, format, exif=exif)
+        expected = images.ImageOps.exif_transpose(Image.open(file))
+        np.testing.assert_allclose(decode(tf.constant(file.getvalue())), expected, atol=1)
+
+
+def test_the_graph_decoder_equals_trainings_on_real_files(real_data):
+    decode = tf.function(lambda x: saved_model._decoded(x, craug.data.formats.ImageFormat(24)))
+    paths = [x for x in files.walk(real_data("formats")) if files.modality_of(x) == "image"]
+    errors = {
+        path.name: abs(decode(tf.constant(path.read_bytes())).numpy() - images.read(path, 24)).max()
+        for path in paths
+        if path.suffix != ".tif"
+    }
+    assert len(errors) > 150
+    assert {name: error for name, error in errors.items() if error > 1} == {}
+
+
+@pytest.mark.parametrize("seconds", [0.1003, 0.5, 2.3])
+def test_the_audio_model_takes_waveforms_of_any_length(seconds, audio_run):
+    waveforms = np.stack([tone(hertz, 8000, seconds) for hertz in (200, 1200, 2400)])
+    served = signatures(audio_run)["serving_default"](tf.constant(waveforms))
+    expected = [x.probabilities for x in craug.predict(audio_run, waveforms)]
+    np.testing.assert_allclose(served["probabilities"], expected, atol=1e-4)
+
+
+def test_a_long_recording_is_heard_to_its_end(audio_run, tmp_path):
+    waveform = np.concatenate([tone(200, 8000, 0.6), tone(2400, 8000, 4)])
+    soundfile.write(tmp_path / "long.wav", waveform + random().normal(0, 0.01, len(waveform)), 8000)
+    assert craug.predict(audio_run, tmp_path / "long.wav")[0].label == "high"
+
+
+@pytest.mark.parametrize("run", ["image_run", "audio_run"])
+def test_holds_no_random_op_half_precision_or_optimizer(run, request):
+    folder = request.getfixturevalue(run) / "saved_model"
+    graph = (folder / "saved_model.pb").read_bytes()
+    assert not [word for word in (b"StatelessRandom", b"RandomUniform", b"adam") if word in graph]
+    loaded = tf.saved_model.load(folder)
+    serve = loaded.serve.concrete_functions[0]
+    dtypes = {output.dtype for op in serve.graph.get_operations() for output in op.outputs}
+    assert tf.float32 in dtypes
+    assert not dtypes & {tf.float16, tf.bfloat16}
+
+
+def test_works_through_tfsmlayer_and_saved_model_cli(image_run):
+    red = np.full((2, 20, 20, 3), helpers.COLOURS["red"], "float32")
+    layer = keras.layers.TFSMLayer(image_run / "saved_model", call_endpoint="serving_default")
+    assert list(layer(red)["label"]) == [b"red"] * 2
+    command = [
+        Path(sys.executable).with_name("saved_model_cli"),
+        "run",
+        "--dir",
+        image_run / "saved_model",
+    ]
+    command += ["--tag_set", "serve", "--signature_def", "serving_default"]
+    command += ["--input_exprs", f"images={red[:1, :2, :2].tolist()}"]
+    assert "[b'red']" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.parametrize("run", ["image_run", "audio_run"])
+@pytest.mark.parametrize(("format", "int8"), [("onnx", False), ("litert", False), ("litert", True)])
+def test_other_runtimes(run, format, int8, request, tmp_path):
+    pytest.importorskip({"onnx": "tf2onnx", "litert": "ai_edge_litert"}[format])
+    run, data = map(request.getfixturevalue, (run, "pictures" if run == "image_run" else "tones"))
+    path = craug.export(run, tmp_path / "model", format, int8=int8).path
+    description = json.loads((tmp_path / "model.json").read_text())
+    dataset = craug.data.load(data, image_size=description.get("size"))
+    inputs, labels = dataset.arrays("test")
+    assert description["classes"] == dataset.classes
+    assert list(exporting.runtime(format).run(path, inputs.astype("float32")).argmax(-1)) == list(
+        labels
+    )
+    if int8:
+        from ai_edge_litert.interpreter import Interpreter
+
+        kernels = [x for x in Interpreter(str(path)).get_tensor_details() if len(x["shape"]) == 4]
+        assert np.mean([x["dtype"] == np.int8 for x in kernels]) > 0.8
+
+
+def test_an_export_that_disagrees_is_not_kept(image_run, tmp_path, monkeypatch):
+    monkeypatch.setattr(saved_model, "write", lambda _, path: path.touch())
+    monkeypatch.setattr(saved_model, "run", lambda _, inputs: np.full((len(inputs), 3), 1 / 3))
+    with pytest.raises(RuntimeError, match="differs from the model"):
+        craug.export(image_run, tmp_path / "model")
+    assert not list(tmp_path.iterdir())
+
+
+def test_nothing_is_overwritten(image_run, tmp_path):
+    with pytest.raises(craug.InputError, match="already exists"):
+        craug.export(image_run, tmp_path)
