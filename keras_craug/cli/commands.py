@@ -1,7 +1,7 @@
 """The commands. Each is a shell over the public function of the same name."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -52,6 +52,7 @@ def preview(
     """Draw pairs of augmented views. For audio, write them as WAVs too."""
     arguments = locals()
     with running():
+        _check_early(arguments)
         print(*craug.preview(**arguments), sep="\n")
 
 
@@ -86,6 +87,7 @@ def train(
     """Train, test and export a classifier."""
     arguments = locals()
     with running("Repeat the command with --resume to go on."):
+        _check_early(arguments)
         printing.trained(craug.train(**arguments), out)
 
 
@@ -113,6 +115,7 @@ def compare(
     """Measure whether consistency beats augmentation alone on this data."""
     arguments = locals()
     with running("Repeat the command to go on."):
+        _check_early(arguments)
         printing.comparison(craug.compare(**arguments))
 
 
@@ -152,3 +155,13 @@ def export(
     """Export a run's model, and check the export in its own runtime."""
     with running():
         printing.exported(craug.export(run, to, format, int8=int8, data=data))
+
+
+def _check_early(arguments: dict[str, Any]) -> None:
+    """Finds a mistyped path or option before Keras takes seconds to load."""
+    from keras_craug.runs.settings import Settings
+
+    options = {name: x for name, x in arguments.items() if name in Settings.model_fields}
+    Settings.parse(options, arguments.get("config"))
+    if not Path(arguments["data"]).exists():
+        craug.data.sources.check_exists(arguments["data"])

@@ -30,10 +30,7 @@ SkipUnreadable = Annotated[
 ]
 
 Backbone = Annotated[
-    str | None,
-    Option(
-        help="small_convnet, tc_resnet, resnet18, resnet50, resnet18_small_stem, gmlp, or keras:NAME."
-    ),
+    str | None, Option(help="small_convnet, tc_resnet, resnet18, resnet50, gmlp or keras:NAME.")
 ]
 Weights = Annotated[str | None, Option(help="Fine-tune from `imagenet`, or from local weights.")]
 Freeze = Annotated[

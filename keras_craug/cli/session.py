@@ -2,6 +2,7 @@
 
 import contextlib
 import faulthandler
+import io
 import logging
 import os
 import sys
@@ -19,6 +20,10 @@ _INTERRUPTED = 130
 @contextlib.contextmanager
 def running(advice: str = "") -> Iterator[None]:
     """Runs a command's work. `advice` is printed if it is interrupted or the system fails it."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(
+            encoding="utf-8", errors="surrogateescape"
+        )  # File names need not be valid text.
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [_Notes()], False
     try:
@@ -58,7 +63,7 @@ def _quiet_libraries() -> Iterator[None]:
     for name in ("tensorflow", "absl", "jax"):
         logging.getLogger(name).disabled = True
     original = os.dup(2)
-    sys.stderr = os.fdopen(original, "w", 1, sys.stderr.encoding, "backslashreplace")
+    sys.stderr = os.fdopen(original, "w", buffering=1, errors="backslashreplace")
     faulthandler.enable(sys.stderr)
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     try:

@@ -2,16 +2,14 @@
 
 import functools
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import keras
 import numpy as np
 from keras import tree
 
+from keras_craug.data.dataset import Dataset
 from keras_craug.data.examples import UNLABELED
-
-if TYPE_CHECKING:
-    from keras_craug.data.dataset import Dataset
 
 _MOST_WINDOWS_PER_EPOCH = 16
 
@@ -24,9 +22,7 @@ class Batches:
     Unlabelled examples come along in equal number, and cycle at their own pace.
     """
 
-    def __init__(
-        self, dataset: "Dataset", batch_size: int, seed: int, multiple_of: int = 1
-    ) -> None:
+    def __init__(self, dataset: Dataset, batch_size: int, seed: int, multiple_of: int = 1) -> None:
         self.seed, self._labels = seed, dataset.labels
         self._labeled = _Shuffled(dataset, "train", batch_size, seed, multiple_of)
         self.steps_per_epoch = self._labeled.steps_per_epoch
@@ -36,7 +32,7 @@ class Batches:
     def __getitem__(self, step: int) -> tuple[Any, np.ndarray]:
         inputs, indices = self._labeled[step]
         if self._unlabeled:
-            inputs = {"labeled": inputs, "unlabeled": self._unlabeled[step][0]}
+            return {"labeled": inputs, "unlabeled": self._unlabeled[step][0]}, self._labels[indices]
         return inputs, self._labels[indices]
 
     def for_fit(self, steps: range) -> Any:
@@ -81,7 +77,7 @@ class _Shuffled:
     """The inputs and the example indices of one split, by step."""
 
     def __init__(
-        self, dataset: "Dataset", split: str, batch_size: int, seed: int, multiple_of: int = 1
+        self, dataset: Dataset, split: str, batch_size: int, seed: int, multiple_of: int = 1
     ) -> None:
         self.dataset, self.batch_size, self.seed = dataset, batch_size, seed
         indices = dataset.indices(split)

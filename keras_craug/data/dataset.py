@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 
 from keras_craug.data import sources, splits
-from keras_craug.data.batches import Batches
 from keras_craug.data.decoding import Decoder, digest
 from keras_craug.data.examples import UNLABELED, Example, Source
 from keras_craug.data.formats import AudioFormat, Format, ImageFormat
@@ -70,6 +69,8 @@ class Dataset:
         """Streams `(inputs, labels)` batches. The training split is reshuffled on every pass."""
         import tensorflow as tf
 
+        from keras_craug.data.batches import Batches  # `check` starts faster without Keras.
+
         if split == "train":
             return Batches(self, batch_size, seed).as_tf_epochs()
 
@@ -91,7 +92,7 @@ class Dataset:
         return self._split(self.unsplit, seed)
 
     def fold(self, index: int, count: int, seed: int) -> Self:
-        """Returns the dataset with one of `count` folds of all labelled examples as its test split."""
+        """Returns the dataset with one of `count` folds of the labelled examples as its test."""
         folds = splits.folds(self.unsplit, self.digests, count, seed)
         given = ["test" if folds.get(i) == index else None for i in range(len(self.unsplit))]
         return self._split(

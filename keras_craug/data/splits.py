@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from keras_craug.data.examples import SPLITS, UNLABELED, Example
 from keras_craug.errors import InputError, some_of
@@ -66,7 +64,7 @@ def assign(examples: Sequence[Example], digests: Sequence[str], seed: int) -> li
 def folds(
     examples: Sequence[Example], digests: Sequence[str], count: int, seed: int
 ) -> dict[int, int]:
-    """Returns the fold of each labelled example, by index. Splits that the source gave are ignored."""
+    """Returns the fold of each labelled example, by index, ignoring any given splits."""
     units = _units(examples, digests, [None if x.label else EXCLUDED for x in examples], seed)
     if len(units) < count:
         raise InputError(f"{len(units)} groups or different files cannot fill {count} folds.")
@@ -122,6 +120,8 @@ def _units(
     examples: Sequence[Example], digests: Sequence[str], given: list[str | None], seed: int
 ) -> list[_Unit]:
     """Returns the sets of examples that copies and groups link, in a seeded order."""
+    from scipy.sparse import coo_array, csgraph  # Slow to import, and `check` does not split.
+
     kept = [index for index, split in enumerate(given) if split != EXCLUDED]
     first_with: dict[tuple[str, str | None], int] = {}
     links = [
@@ -131,7 +131,7 @@ def _units(
         if key[1]
     ]
     graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(examples),) * 2)
-    components = connected_components(graph, directed=False)[1]
+    components = csgraph.connected_components(graph, directed=False)[1]
 
     members = defaultdict(list)
     for index in kept:

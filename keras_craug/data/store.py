@@ -20,7 +20,7 @@ class Store:
     """
 
     def __init__(self) -> None:
-        self._file = tempfile.SpooledTemporaryFile(MEMORY_LIMIT, dir=cache_folder())  # noqa: SIM115
+        self._file = tempfile.SpooledTemporaryFile(MEMORY_LIMIT, dir=str(cache_folder()))  # noqa: SIM115
         weakref.finalize(self, self._file.close)
         self._lock = threading.Lock()
         self._offsets: list[int] = []

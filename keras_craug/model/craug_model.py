@@ -3,7 +3,7 @@
 import importlib
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any, Self, get_args
+from typing import Any, Self, TypeAlias, get_args
 
 import keras
 from keras import ops, tree
@@ -15,8 +15,8 @@ from keras_craug.model.consistency import StopGradient, agreement, mean_distance
 from keras_craug.model.outputs import OutputKind
 from keras_craug.types import Tensor
 
-Augmentation = keras.Layer | Sequence[keras.Layer | None] | None
-Weight = float | Callable[[Tensor], Tensor]
+Augmentation: TypeAlias = keras.Layer | Sequence[keras.Layer | None] | None
+Weight: TypeAlias = float | Callable[[Tensor], Tensor]
 
 _TRAINING_ONLY = ("supervised_loss", "consistency_loss", "agreement", "unlabeled_loss")
 

@@ -36,7 +36,8 @@ class Comparison:
     @property
     def verdict(self) -> str:
         gain = self.differences[controls.DEFAULT]
-        size = f"{100 * gain.mean:+.1f} points (95% interval {100 * gain.low:+.1f} to {100 * gain.high:+.1f})"
+        mean, low, high = (100 * value for value in gain)
+        size = f"{mean:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
         if not gain.is_measurable:
             return f"No measurable difference between the default and {controls.CONTROL}: {size}."
         if gain.mean > 0:

@@ -126,7 +126,7 @@ def _suitable_preset(dataset: Dataset) -> str:
 
 
 def _suitable_epochs(dataset: Dataset, settings: Settings) -> int:
-    """Small sets need more passes and fewer steps: 1,000 examples get 70 epochs, or 7 to fine-tune."""
+    """Small sets need more passes: 1,000 examples get 70 epochs, or 7 to fine-tune."""
     examples = Batches(dataset, 1, settings.seed).steps_per_epoch
     epochs = np.clip(70 * math.sqrt(1000 / examples), 20, 200)
     return round(epochs / 10 if settings.weights else epochs)

@@ -68,7 +68,8 @@ def export_to_run_folder(run: RunFolder, predictor: Predictor) -> None:
         exporting.write_checked(predictor, run.saved_model, "savedmodel")
     elif importlib.util.find_spec("tensorflow"):
         # A process cannot change its backend.
-        command = [sys.executable, "-m", "keras_craug", "export", run.path, "--to", run.saved_model]
+        command = [sys.executable, "-m", "keras_craug", "export", str(run.path)]
+        command += ["--to", str(run.saved_model)]
         environment = os.environ | {"KERAS_BACKEND": "tensorflow"}
         subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
     else:

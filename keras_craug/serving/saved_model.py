@@ -1,6 +1,7 @@
 """The SavedModel, which holds the preprocessing and the class names too."""
 
 import functools
+from collections.abc import Callable
 from pathlib import Path
 
 import keras
@@ -20,30 +21,26 @@ def write(predictor: Predictor, path: Path) -> None:
         label = tf.gather(tf.constant(names), tf.argmax(logits, axis=-1))
         return {"probabilities": tf.nn.softmax(logits), "label": label}
 
-    def serve_images(images: tf.Tensor) -> dict[str, tf.Tensor]:
-        return answer(classifier(_resized(images, format), training=False))
-
-    def serve_encoded(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
-        decode = functools.partial(_decoded, format=format)
-        return serve_images(tf.map_fn(decode, encoded, fn_output_signature=tf.float32))
-
-    def serve_waveforms(waveforms: tf.Tensor) -> dict[str, tf.Tensor]:
-        return answer(_pooled_over_windows(classifier, waveforms, format))
-
     archive = keras.export.ExportArchive()
     archive.track(classifier)
+
+    def add_endpoint(name: str, to_logits: Callable, spec: tf.TensorSpec) -> None:
+        archive.add_endpoint(name, lambda inputs: answer(to_logits(inputs)), [spec])
+
+    # The first endpoint is also the default signature.
+    infer = functools.partial(classifier, training=False)
     if isinstance(format, ImageFormat):
-        # The first endpoint is also the default signature.
-        archive.add_endpoint(
-            "serve", serve_images, [tf.TensorSpec((None,) * 3 + (3,), name="images")]
-        )
-        archive.add_endpoint(
-            "serve_encoded", serve_encoded, [tf.TensorSpec((None,), tf.string, "encoded")]
+        images = tf.TensorSpec((None, None, None, 3), name="images")
+        add_endpoint("serve", lambda x: infer(_resized(x, format)), images)
+        decode = functools.partial(_decoded, format=format)
+        add_endpoint(
+            "serve_encoded",
+            lambda x: infer(tf.map_fn(decode, x, fn_output_signature=tf.float32)),
+            tf.TensorSpec((None,), tf.string, "encoded"),
         )
     else:
-        archive.add_endpoint(
-            "serve", serve_waveforms, [tf.TensorSpec((None, None), name="waveforms")]
-        )
+        waveforms = tf.TensorSpec((None, None), name="waveforms")
+        add_endpoint("serve", lambda x: _pooled_over_windows(infer, x, format), waveforms)
     archive.write_out(str(path), verbose=False)
 
 
@@ -72,9 +69,7 @@ def _resized(images: tf.Tensor, format: ImageFormat) -> tf.Tensor:
     return tf.ensure_shape(to(to(images, tf.shape(images)[1]), format.size), (None, *format.shape))
 
 
-def _pooled_over_windows(
-    classifier: keras.Model, waveforms: tf.Tensor, format: AudioFormat
-) -> tf.Tensor:
+def _pooled_over_windows(infer: Callable, waveforms: tf.Tensor, format: AudioFormat) -> tf.Tensor:
     """The graph form of `AudioFormat.windows` and `Predictor.logits`."""
     missing = tf.maximum(format.samples - tf.shape(waveforms)[1], 0)
     waveforms = tf.pad(waveforms, [[0, 0], [missing // 2, missing - missing // 2]])
@@ -83,6 +78,6 @@ def _pooled_over_windows(
 
     def logits_at(start: tf.Tensor) -> tf.Tensor:
         window = waveforms[:, start : start + format.samples]
-        return classifier(tf.ensure_shape(window, (None, format.samples)), training=False)
+        return infer(tf.ensure_shape(window, (None, format.samples)))
 
     return tf.reduce_mean(tf.map_fn(logits_at, starts, fn_output_signature=tf.float32), axis=0)

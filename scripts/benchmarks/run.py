@@ -98,7 +98,7 @@ def report(row: Row, pythons: dict[str, str | None]) -> None:
     ours = measure(row.ours, sys.executable)
     precision = ours.get("precision", "float32")
     print(
-        f"{row.title}: {ours['rate']:,.1f} a second in {precision}, compiled in {ours['compile']:.1f} s"
+        f"{row.title}: {ours['rate']:,.1f} a second in {precision}, compile {ours['compile']:.1f} s"
     )
     for name, case in row.peers.items():
         if python := pythons[case.script]:

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-SECONDS_PER_CASE = 3.0
+SECONDS_PER_CASE = 2.0
 CLASSES = 10
 
 
 def rate(work: Callable[[], Any], examples: int) -> dict[str, float]:
-    """Times repeated calls, which must wait for their results. The first, which compiles, is apart."""
+    """Times repeated calls, which must wait for their results. The first compiles."""
     times: list[float] = []
     while len(times) < 5 or sum(times[2:]) < SECONDS_PER_CASE:
         start = time.perf_counter()

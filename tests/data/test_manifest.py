@@ -42,7 +42,7 @@ def test_ordinary_variants_give_the_clean_result(text, read):
 
 
 def test_groups_and_splits(read):
-    examples = read("path,label,group,split\npics/a.png,x,01,Validation\npics/c.png,y,,\n")
+    examples = read("path,label,group,split\npics/a.png,x,\u00a001,Validation\npics/c.png,y,,\n")
     assert [(x.group, x.split) for x in examples] == [("01", "val"), (None, None)]
 
 
@@ -66,7 +66,10 @@ def test_an_ambiguous_file_gets_its_cause_named(content, message, read):
 
 
 @hypothesis.given(
-    labels=st.lists(st.text("ab07 ,;\"'=-@|é", min_size=1).map(str.strip).filter(bool), min_size=1),
+    labels=st.lists(
+        st.text("ab07 ,;\"'=-@|é", min_size=1).map(lambda x: " ".join(x.split())).filter(bool),
+        min_size=1,
+    ),
     delimiter=st.sampled_from(",;\t"),
     ending=st.sampled_from(["\n", "\r\n"]),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),

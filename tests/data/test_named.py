@@ -25,7 +25,7 @@ RECORDS = np.hstack([np.arange(30)[:, None] % 3, random().integers(0, 256, (30, 
 
 @pytest.fixture
 def publish(tmp_path, monkeypatch):
-    """Serves `tmp_path / "files"` as a named set's archive, and returns the server's request log."""
+    """Serves `tmp_path / "files"` as a named set's archive, and returns the request log."""
     requests = []
 
     class Handler(http.server.SimpleHTTPRequestHandler):

@@ -236,7 +236,8 @@ def test_many_transforms_at_once_do_not_hang_xla():
         tf.config.threading.set_intra_op_parallelism_threads(2)
         layer = craug.layers.RandomSpeed()
         for compiled in (False, True):
-            views = tf.function(lambda x: [layer(x, training=True) for _ in range(4)], jit_compile=compiled)
+            four = lambda x: [layer(x, training=True) for _ in range(4)]
+            views = tf.function(four, jit_compile=compiled)
             for _ in range(10):
                 result = views(np.ones((16, 16000), "float32"))
         print(len(result))

@@ -69,6 +69,6 @@ def test_every_real_recording_loads_but_the_odd_integer_depths(real_data):
     odd = [path for path in paths if re.search(r"-(36|45|53|64)bit\.wav", path.name)]
     assert len(odd) == 4
     for path in odd:
-        with pytest.raises(InputError, match="libsndfile cannot decode it: ."):
+        with pytest.raises(InputError, match=r"libsndfile cannot decode it: ."):
             audio.read(path, 16000)
     assert all(len(audio.read(path, 16000)) for path in paths if path not in odd)

@@ -230,7 +230,8 @@ def test_jax_trains_a_whole_run_where_tensorflow_cannot_be_imported(tmp_path):
         sys.modules["tensorflow"] = sys.modules["soundfile"] = None
         import numpy as np, keras_craug as craug
         labels = np.arange(80) % 2
-        images = np.random.default_rng(0).integers(0, 60, (80, 8, 8, 3)) + 190 * labels[:, None, None, None]
+        images = np.random.default_rng(0).integers(0, 60, (80, 8, 8, 3))
+        images += 190 * labels[:, None, None, None]
         print(craug.train((images, labels), sys.argv[1], epochs=15)["test_accuracy"])
     """
     assert helpers.python(code, tmp_path / "run", KERAS_BACKEND="jax") == "1.0\n"

@@ -121,7 +121,8 @@ with strategy.scope():
     noisy.compile(keras.optimizers.SGD(1.0), lambda y, logits: y * keras.ops.sum(logits, axis=-1))
 update = linear.gradient(model, validation_data=(linear.X, linear.Y))
 noise = linear.gradient(noisy, np.zeros((2, 4), "float32"), np.array([1.0, -1.0]))
-print(json.dumps([update.tolist(), float(abs(noise).max()), model.history.history["consistency_loss"]]))
+consistency = model.history.history["consistency_loss"]
+print(json.dumps([update.tolist(), float(abs(noise).max()), consistency]))
 """
     from tests.model import linear
 

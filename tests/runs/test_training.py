@@ -147,7 +147,7 @@ def test_fine_tuning_starts_from_a_fitted_head_and_keeps_frozen_layers(pictures)
 
 
 def test_a_diverging_run_stops_with_advice(pictures):
-    with pytest.raises(craug.InputError, match="stopped being finite.*--learning-rate"):
+    with pytest.raises(craug.InputError, match=r"stopped being finite.*--learning-rate"):
         train_in_memory(pictures, epochs=9, image_size=8, learning_rate=1e30)
 
 

@@ -32,7 +32,8 @@ def test_the_saved_model_needs_only_tensorflow_and_takes_any_size(image_run, pic
         serve = tf.saved_model.load(sys.argv[1]).signatures["serving_default"]
         images = (tf.io.decode_png(tf.io.read_file(path)) for path in sys.argv[2:])
         answers = [serve(tf.cast([image], tf.float32)) for image in images]
-        print(json.dumps([[x["label"][0].numpy().decode(), x["probabilities"][0].numpy().tolist()] for x in answers]))
+        rows = ((x["label"].numpy()[0], x["probabilities"].numpy()[0]) for x in answers)
+        print(json.dumps([(label.decode(), row.tolist()) for label, row in rows]))
     """
     paths = sorted(pictures.glob("*/1*.png"))
     labels, served = zip(

@@ -24,6 +24,7 @@ def read(data: Data) -> Source:
     if not isinstance(data, str | os.PathLike):
         return arrays.read(data)
 
+    check_exists(data)
     path = Path(data).expanduser().absolute()
     name, _, argument = str(data).partition(":")
     if path.is_dir():
@@ -32,14 +33,18 @@ def read(data: Data) -> Source:
         if modality_of(path):
             raise InputError(f"{data} is one file. Give a folder of class folders or a manifest.")
         return manifest.read(path)
-    if name == "tfds":
-        return tfds.read(argument)
-    if name in named.READERS:
-        return named.read(name, argument)
-    raise InputError(
-        f"No such file or folder: {data}. The named sets are {', '.join(named.READERS)} "
-        "and tfds:NAME."
-    )
+    return tfds.read(argument) if name == "tfds" else named.read(name, argument)
+
+
+def check_exists(data: str | os.PathLike) -> None:
+    """Raises an error unless `data` is a path that exists or the name of a set."""
+    if not (
+        Path(data).expanduser().exists() or str(data).split(":")[0] in ("tfds", *named.READERS)
+    ):
+        raise InputError(
+            f"No such file or folder: {data}. The named sets are {', '.join(named.READERS)} "
+            "and tfds:NAME."
+        )
 
 
 def read_unlabeled(inputs: Inputs, modality: Modality) -> list[Example]:

@@ -41,7 +41,9 @@ def read(manifest: Path) -> Source:
         path = finder.find(row["path"])
         inside = path.is_relative_to(manifest.parent)
         name = canonical((path.relative_to(manifest.parent) if inside else path).as_posix())
-        examples.append(Example(name, path, row["label"], row.get("group") or None, split))
+        # Pasted text brings no-break and doubled spaces, which would part one class in two.
+        label, group = (" ".join(row.get(column, "").split()) for column in ("label", "group"))
+        examples.append(Example(name, path, label, group or None, split))
     _refuse_labels_in_two_cases(manifest, {example.label for example in examples})
     return Source.of_files(examples, str(manifest))
 
