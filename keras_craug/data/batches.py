@@ -20,20 +20,39 @@ class Batches:
     An epoch shows each image once, and a long recording once per clip length, up to a limit.
     Its last batch is filled from its start, so that the step is compiled for one shape.
     Unlabelled examples come along in equal number, and cycle at their own pace.
+
+    Args:
+        multiple_of: What the steps in an epoch are rounded up to.
+        as_indices: Whether inputs are the examples' indices rather than their contents.
     """
 
-    def __init__(self, dataset: Dataset, batch_size: int, seed: int, multiple_of: int = 1) -> None:
-        self.seed, self._labels = seed, dataset.labels
+    def __init__(
+        self,
+        dataset: Dataset,
+        batch_size: int,
+        seed: int,
+        multiple_of: int = 1,
+        as_indices: bool = False,
+    ) -> None:
+        self.dataset, self.seed, self.as_indices = dataset, seed, as_indices
         self._labeled = _Shuffled(dataset, "train", batch_size, seed, multiple_of)
         self.steps_per_epoch = self._labeled.steps_per_epoch
         has_unlabeled = len(dataset.indices(UNLABELED)) > 0
         self._unlabeled = _Shuffled(dataset, UNLABELED, batch_size, seed) if has_unlabeled else None
 
     def __getitem__(self, step: int) -> tuple[Any, np.ndarray]:
-        inputs, indices = self._labeled[step]
+        indices, places = self._labeled[step]
+        inputs, labels = self._inputs(indices, places), self.dataset.labels[indices]
         if self._unlabeled:
-            return {"labeled": inputs, "unlabeled": self._unlabeled[step][0]}, self._labels[indices]
-        return inputs, self._labels[indices]
+            return {"labeled": inputs, "unlabeled": self._inputs(*self._unlabeled[step])}, labels
+        return inputs, labels
+
+    def _inputs(self, indices: np.ndarray, places: np.ndarray) -> np.ndarray:
+        return (
+            indices
+            if self.as_indices
+            else np.stack(list(map(self.dataset.window, indices, places)))
+        )
 
     def for_fit(self, steps: range) -> Any:
         """Returns those steps' batches: through tf.data, unless another backend trains."""
@@ -74,12 +93,12 @@ class Batches:
 
 
 class _Shuffled:
-    """The inputs and the example indices of one split, by step."""
+    """One split's example indices by step, with the place of each one's window."""
 
     def __init__(
         self, dataset: Dataset, split: str, batch_size: int, seed: int, multiple_of: int = 1
     ) -> None:
-        self.dataset, self.batch_size, self.seed = dataset, batch_size, seed
+        self.batch_size, self.seed = batch_size, seed
         indices = dataset.indices(split)
         windows = [dataset.length(index) // dataset.format.shape[0] for index in indices]
         self._shown = np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
@@ -89,7 +108,7 @@ class _Shuffled:
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
         epoch, batch = divmod(int(step), self.steps_per_epoch)
         indices, places = (column[batch] for column in self._plan(epoch))
-        return np.stack(list(map(self.dataset.window, indices, places))), indices
+        return indices, places
 
     def _plan_epoch(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
         random = np.random.default_rng([self.seed, epoch])

@@ -74,12 +74,12 @@ class RandomAugmentation(keras.layers.Layer):
             return augmented
         return select_examples(draw.chance(self.p), augmented, self.unaugmented(inputs))
 
-    def _as_float(self, inputs: Tensor, fits: bool, expected: str) -> Tensor:
+    def expect(self, inputs: Tensor, fits: bool, expected: str) -> None:
+        """Raises an error that says what was `expected`, unless the inputs' shape `fits`."""
         if not fits:
             raise ValueError(
                 f"{type(self).__name__} takes {expected}. Received: shape={tuple(inputs.shape)}"
             )
-        return ops.cast(inputs, "float32")
 
 
 def select_examples(chosen: Tensor, if_chosen: Any, otherwise: Any) -> Any:

@@ -8,6 +8,7 @@ import keras
 import tensorflow as tf
 
 from keras_craug.model.streams import stream_states
+from keras_craug.ops import native
 from keras_craug.types import Tensor
 
 if TYPE_CHECKING:
@@ -25,8 +26,21 @@ def train_step(model: "CRAugModel", data: Any) -> dict[str, Tensor]:
         loss = model.optimizer.scale_loss(loss)
 
     weights = model.trainable_weights
-    model.optimizer.apply(tape.gradient(loss, weights), weights)
+    gradients = tape.gradient(loss, weights)
+    apply = model.optimizer.apply
+    if not tf.distribute.has_strategy() and _update_can_fuse(model, gradients):
+        apply = native.fused(apply)
+    apply(gradients, weights)
     return logs
+
+
+def _update_can_fuse(model: keras.Model, gradients: list[Any]) -> bool:
+    """Unfused, Keras's optimizers pass over every weight a dozen times. Only theirs are trusted."""
+    return (
+        type(model.optimizer).__module__.startswith("keras.")
+        and all(isinstance(gradient, tf.Tensor) for gradient in gradients)
+        and all(weight.constraint is None for weight in model.trainable_weights)
+    )
 
 
 @contextlib.contextmanager

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from keras_craug.errors import InputError
+from keras_craug.runs import resident
 from keras_craug.storage import atomically
 
 _LARGEST_SHARE_OF_TIME = 0.05
@@ -39,7 +40,8 @@ class Checkpoint:
 
     def __init__(self, path: Path, model: keras.Model) -> None:
         self.path = path
-        self._variables = [*model.variables, *model.optimizer.variables]
+        self._variables = [x for x in model.variables if x.name != resident.TABLE]
+        self._variables += model.optimizer.variables
         self._next_save = -math.inf
 
     def save(self, state: TrainingState) -> None:

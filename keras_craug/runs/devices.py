@@ -16,10 +16,12 @@ def steps_per_execution() -> int:
     return 1 if native.on_cpu() else 8
 
 
-def precision() -> str:
+def precision(backbone: str) -> str:
     """Returns the fastest dtype policy. A CPU needs its own instructions for bfloat16."""
     if not native.on_cpu():
         return "mixed_float16"
+    if "resnet" not in backbone and "convnet" not in backbone:
+        return "float32"  # Only oneDNN's convolutions gain. Other operations lose.
     cpu_info = Path("/proc/cpuinfo")
     has_bfloat16 = cpu_info.exists() and "avx512_bf16" in cpu_info.read_text()
     uses_onednn = native.ON_TENSORFLOW and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
@@ -27,10 +29,10 @@ def precision() -> str:
 
 
 @contextlib.contextmanager
-def fastest_precision() -> Iterator[None]:
+def fastest_precision(backbone: str) -> Iterator[None]:
     """Makes the models built inside use the fastest precision."""
     previous = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(precision())
+    keras.config.set_dtype_policy(precision(backbone))
     try:
         yield
     finally:

@@ -14,7 +14,7 @@ from keras_craug.data import Dataset
 from keras_craug.data.batches import Batches
 from keras_craug.errors import InputError
 from keras_craug.evaluation import calibration, metrics
-from keras_craug.runs import classifiers, devices, recipes
+from keras_craug.runs import classifiers, devices, recipes, resident
 from keras_craug.runs.checkpoint import Checkpoint, TrainingState
 from keras_craug.runs.cluster import ONE_DEVICE, Cluster
 from keras_craug.runs.settings import Settings
@@ -51,15 +51,20 @@ class Training:
                 f"The batch size must be a multiple of the {cluster.replicas} devices."
             )
         self.dataset, self.settings, self.cluster = dataset, settings, cluster
-        execution = devices.steps_per_execution()
-        self.batches = Batches(dataset, settings.batch_size, settings.seed, execution)
+        self.batches = Batches(
+            dataset,
+            settings.batch_size,
+            settings.seed,
+            multiple_of=devices.steps_per_execution(),
+            as_indices=resident.is_worthwhile(dataset),
+        )
         self.steps = (settings.epochs or 0) * self.batches.steps_per_epoch
 
         keras.utils.set_random_seed(settings.seed)
         # Validation runs on a copy, which is float32 and on one device however training runs.
         copy = classifiers.build(settings, dataset)
         self.predictor = Predictor(copy, dataset.format, dataset.classes)
-        with cluster.scope(), devices.fastest_precision():
+        with cluster.scope(), devices.fastest_precision(str(settings.backbone)):
             self.model = make_model(settings, dataset, self.steps)
             recipes.compile_model(self.model, settings, dataset, self.steps)
 

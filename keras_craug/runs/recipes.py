@@ -13,7 +13,7 @@ from keras_craug.data import Dataset
 from keras_craug.data.batches import Batches
 from keras_craug.data.formats import AudioFormat
 from keras_craug.model import CRAugModel
-from keras_craug.runs import classifiers, devices
+from keras_craug.runs import classifiers, devices, resident
 from keras_craug.runs.settings import Settings
 from keras_craug.types import Tensor
 
@@ -58,9 +58,12 @@ def model_options(settings: Settings, dataset: Dataset, steps: int) -> dict[str,
     alpha: Callable[[Tensor], Tensor] = schedules.ErrorScaled(settings.alpha_per_error, ramp)
     if settings.alpha is not None:
         alpha = schedules.RampUp(settings.alpha, ramp)
+    classifier, views = classifiers.build(settings, dataset), augmentation(settings, dataset)
+    if resident.is_worthwhile(dataset):
+        views = layers.Pipeline([resident.Lookup(dataset), views])
     return {
-        "classifier": classifiers.build(settings, dataset),
-        "augmentation": augmentation(settings, dataset),
+        "classifier": classifier,
+        "augmentation": views,
         "consistency": settings.consistency,
         "alpha": alpha,
         "views": settings.views,
@@ -77,7 +80,7 @@ def model(settings: Settings, dataset: Dataset, steps: int) -> CRAugModel:
 
 def compile_model(model: CRAugModel, settings: Settings, dataset: Dataset, steps: int) -> None:
     """Compiles the model and creates all its variables, so that a checkpoint can fill them."""
-    model.build((None, *dataset.format.shape))
+    model.build((None,) if resident.is_worthwhile(dataset) else (None, *dataset.format.shape))
     model.compile(
         _optimizer(settings, steps),
         _loss(settings, dataset),

@@ -5,6 +5,7 @@ from typing import Any
 
 import keras
 import numpy as np
+import quality
 import timing
 
 import keras_craug as craug
@@ -54,9 +55,13 @@ class Repeated(keras.utils.PyDataset):
         return self.batch
 
 
-def step(network: str, side: int, batch: int, precision: str, wrapper: str = "augmented") -> dict:
-    """View pairs a second through `fit`. `wrapper` is "augmented", "bare" or "none"."""
-    keras.config.set_dtype_policy(devices.precision() if precision == "fastest" else precision)
+def compiled_model(
+    network: str, side: int, batch: int, precision: str, wrapper: str = "augmented"
+) -> tuple[keras.Model, np.ndarray]:
+    """Returns a model and a batch for it. `wrapper` is "augmented", "bare" or "none"."""
+    keras.config.set_dtype_policy(
+        devices.precision(network) if precision == "fastest" else precision
+    )
     if network == "audio_resnet50":
         inputs, augmentation = timing.waveforms(batch), craug.presets.audio(name="paper")
         front_end = [craug.layers.LogMelSpectrogram(), keras.layers.Rescaling(1 / 20, 2)]
@@ -73,26 +78,44 @@ def step(network: str, side: int, batch: int, precision: str, wrapper: str = "au
         inputs = np.concatenate([inputs, inputs])
     else:
         model = craug.CRAugModel(model, augmentation if wrapper == "augmented" else None)
-    execution = devices.steps_per_execution()
     model.compile(
         keras.optimizers.SGD(0.001, momentum=0.9),
         keras.losses.SparseCategoricalCrossentropy(from_logits=True),
         metrics=["accuracy"],
-        steps_per_execution=execution,
+        steps_per_execution=devices.steps_per_execution(),
     )
+    return model, inputs
+
+
+def step(batch: int, **options: Any) -> dict:
+    """View pairs a second through `fit`."""
+    model, inputs = compiled_model(batch=batch, **options)
     data, clock = Repeated(inputs), StepTimes()
     if native.ON_TENSORFLOW:
         import tensorflow as tf
 
         data = tf.data.Dataset.from_tensors(data.batch).repeat(len(data))
     model.fit(data, shuffle=False, verbose=0, callbacks=[clock])
-    return timing.summary(clock.times, batch * execution) | {"precision": model.dtype_policy.name}
+    return timing.summary(clock.times, batch * model.steps_per_execution) | {
+        "precision": model.dtype_policy.name
+    }
 
 
 def augment(name: str, side: int, batch: int) -> dict:
     """Examples a second through a layer, in a graph as it is inside the step."""
     inputs = timing.images(batch, side) if side else timing.waveforms(batch)
     return layer_rate(LAYERS[name](side), inputs)
+
+
+def fidelity(name: str) -> dict:
+    def change(waveform: np.ndarray, amount: float) -> np.ndarray:
+        make = (
+            craug.layers.RandomTimeStretch if name == "stretch" else craug.layers.RandomPitchShift
+        )
+        layer = make(**{"rate" if name == "stretch" else "semitones": (amount, amount)})
+        return keras.ops.convert_to_numpy(layer(waveform[None], training=True))[0]
+
+    return quality.score(name, change)
 
 
 def layer_rate(layer: keras.Layer, inputs: np.ndarray) -> dict:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import quality
 import timing
 import torch
 import torchvision
@@ -15,7 +16,7 @@ from torchvision.transforms import v2
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
-AUTOCAST = {"float32": None, "mixed_bfloat16": torch.bfloat16, "mixed_float16": torch.bfloat16}
+HAS_BFLOAT16 = DEVICE == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
 
 
 def albumentations_pipeline(side: int) -> Callable[[np.ndarray], np.ndarray]:
@@ -91,6 +92,13 @@ def augment(name: str, side: int, batch: int, library: str, every_core: bool = F
     return timing.rate(lambda: list(itertools.islice(batches, count)), count * batch)
 
 
+def fidelity(name: str) -> dict:
+    import audiomentations as a
+
+    make = a.TimeStretch if name == "stretch" else a.PitchShift
+    return quality.score(name, lambda x, amount: make(amount, amount, p=1)(x, quality.RATE))
+
+
 class LogMel(nn.Module):
     def __init__(self) -> None:
         import librosa
@@ -143,7 +151,7 @@ def step(network: str, side: int, batch: int, precision: str) -> dict:
     def work() -> float:
         views = torch.cat([view.to(DEVICE, non_blocking=True) for view in next(batches)])
         views = views.permute(0, 3, 1, 2) / 127.5 - 1 if side else views
-        with torch.autocast(DEVICE, AUTOCAST[precision], enabled=precision != "float32"):
+        with torch.autocast(DEVICE, torch.bfloat16, precision == "fastest" and HAS_BFLOAT16):
             loss = objective(*model(views).chunk(2), labels)
         optimizer.zero_grad()
         loss.backward()

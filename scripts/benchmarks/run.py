@@ -102,10 +102,20 @@ def report(row: Row, pythons: dict[str, str | None]) -> None:
     )
     for name, case in row.peers.items():
         if python := pythons[case.script]:
-            if "precision" in case.options:
-                case = case._replace(options=case.options | {"precision": precision})
             rate = measure(case, python)["rate"]
             print(f"  {ours['rate'] / rate:6.2f}x {name} ({rate:,.1f})", flush=True)
+
+
+def report_fidelity(peers: str | None) -> None:
+    for name in ("stretch", "shift"):
+        sides = {"ours": sys.executable} | ({"peers": peers} if peers else {})
+        errors = (
+            measure(Case(side, "fidelity", {"name": name}), x)["error"] for side, x in sides.items()
+        )
+        print(
+            f"quality: {name}: error of ours, then of audiomentations:",
+            *(f"{x:.1f} dB" for x in errors),
+        )
 
 
 def report_start_up() -> None:
@@ -129,5 +139,7 @@ if __name__ == "__main__":
     for row in ROWS:
         if wanted(row.title):
             report(row, {"ours": sys.executable, "peers": arguments.peers})
+    if wanted("quality"):
+        report_fidelity(arguments.peers)
     if wanted("start-up"):
         report_start_up()

@@ -71,7 +71,7 @@ def search() -> str:
     methods = sorted({method for method, _ in cells})
     rows = [[f"`{x}`", *(cells.get((x, task), "") for task in tasks)] for x in methods]
     change = statistics.mean(100 * (x["accuracy_recalibrated"] - x["accuracy"]) for x in records)
-    note = f"Recalibrating batch norm changed these {len(records)} runs by {change:+.1f} points on average."
+    note = f"Recalibrating batch norm changed these runs by {change:+.1f} points on average."
     return f"{table(['method', *tasks], rows)}\n\n{note}"
 
 

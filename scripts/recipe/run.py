@@ -95,7 +95,7 @@ def measure(experiment: Experiment, options: dict[str, Any], data: str) -> dict[
         "cpu_seconds": round(seconds),
         "variant": variant,
         "settings": settings.model_dump(exclude_none=True),
-        "precision": devices.precision(),
+        "precision": training.model.dtype_policy.name,
         "versions": folder.versions(),
         "hardware": devices.hardware(),
     }

@@ -146,6 +146,18 @@ def test_fine_tuning_starts_from_a_fitted_head_and_keeps_frozen_layers(pictures)
         helpers.assert_same_weights(*(x.get_layer(name).get_weights() for x in (tuned, pretrained)))
 
 
+def test_data_kept_on_the_device_trains_as_streamed_data_does(pictures, tmp_path, monkeypatch):
+    options = {
+        "unlabeled": helpers.write_pictures(tmp_path, 2, seed=1),
+        "epochs": 2,
+        "image_size": 8,
+    }
+    streamed, _ = train_in_memory(pictures, **options)
+    monkeypatch.setattr(fitting.resident, "is_worthwhile", lambda _: True)
+    kept, _ = train_in_memory(pictures, **options)
+    helpers.assert_same_weights(*(x.predictor.classifier.get_weights() for x in (kept, streamed)))
+
+
 def test_a_diverging_run_stops_with_advice(pictures):
     with pytest.raises(craug.InputError, match=r"stopped being finite.*--learning-rate"):
         train_in_memory(pictures, epochs=9, image_size=8, learning_rate=1e30)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from keras import ops
+
 from keras_craug.layers.base import RandomAugmentation
 from keras_craug.types import Tensor
 
@@ -12,7 +14,8 @@ class WaveformAugmentation(RandomAugmentation):
     def prepare(self, waveforms: Tensor) -> Tensor:
         fits = len(waveforms.shape) == 2 and bool(waveforms.shape[1])
         expected = "waveforms shaped (batch, samples), with a known number of samples"
-        return self._as_float(waveforms, fits, expected)
+        self.expect(waveforms, fits, expected)
+        return ops.cast(waveforms, "float32")
 
 
 class TimedAugmentation(WaveformAugmentation):

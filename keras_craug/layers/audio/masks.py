@@ -27,7 +27,8 @@ class SpectrogramMask(RandomAugmentation):
 
     def prepare(self, spectrograms: Tensor) -> Tensor:
         expected = "spectrograms shaped (batch, frames, bands) or (batch, frames, bands, channels)"
-        return self._as_float(spectrograms, len(spectrograms.shape) in (3, 4), expected)
+        self.expect(spectrograms, len(spectrograms.shape) in (3, 4), expected)
+        return ops.cast(spectrograms, "float32")
 
     def augment(self, spectrograms: Tensor, draw: Draw) -> Tensor:
         length = ops.shape(spectrograms)[self.axis]

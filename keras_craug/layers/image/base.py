@@ -13,15 +13,13 @@ class ImageAugmentation(RandomAugmentation):
     """Takes images of any numeric type, and returns float32 on the same scale."""
 
     def prepare(self, images: Tensor) -> Tensor:
-        expected = "images shaped (batch, height, width, channels)"
-        return self._as_float(images, len(images.shape) == 4, expected)
+        self.expect(
+            images, len(images.shape) == 4, "images shaped (batch, height, width, channels)"
+        )
+        return ops.cast(images, "float32")
 
     def check_grey_or_rgb(self, images: Tensor) -> None:
-        if images.shape[-1] not in (1, 3):
-            raise ValueError(
-                f"{type(self).__name__} takes 1 or 3 channels. "
-                f"Received: shape={tuple(images.shape)}"
-            )
+        self.expect(images, images.shape[-1] in (1, 3), "1 or 3 channels")
 
 
 class IntensityAugmentation(ImageAugmentation):
