@@ -37,6 +37,7 @@ class Batches:
         self.dataset, self.seed, self.as_indices = dataset, seed, as_indices
         self._labeled = _Shuffled(dataset, "train", batch_size, seed, multiple_of)
         self.steps_per_epoch = self._labeled.steps_per_epoch
+        self.examples_per_epoch = len(self._labeled.shown)
         has_unlabeled = len(dataset.indices(UNLABELED)) > 0
         self._unlabeled = _Shuffled(dataset, UNLABELED, batch_size, seed) if has_unlabeled else None
 
@@ -101,8 +102,8 @@ class _Shuffled:
         self.batch_size, self.seed = batch_size, seed
         indices = dataset.indices(split)
         windows = [dataset.length(index) // dataset.format.shape[0] for index in indices]
-        self._shown = np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
-        self.steps_per_epoch = math.ceil(len(self._shown) / batch_size / multiple_of) * multiple_of
+        self.shown = np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
+        self.steps_per_epoch = math.ceil(len(self.shown) / batch_size / multiple_of) * multiple_of
         self._plan = functools.lru_cache(2)(self._plan_epoch)
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:
@@ -113,7 +114,7 @@ class _Shuffled:
     def _plan_epoch(self, epoch: int) -> tuple[np.ndarray, np.ndarray]:
         random = np.random.default_rng([self.seed, epoch])
         shape = (self.steps_per_epoch, self.batch_size)
-        return np.resize(random.permutation(self._shown), shape), random.random(shape)
+        return np.resize(random.permutation(self.shown), shape), random.random(shape)
 
 
 class _Steps(keras.utils.PyDataset):

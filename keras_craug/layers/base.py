@@ -42,6 +42,9 @@ class RandomAugmentation(keras.layers.Layer):
         seed: Makes the draws repeatable. `keras.utils.set_random_seed` does so too.
     """
 
+    applies_p_itself = False
+    """Whether `augment` leaves out the examples that `p` spares, to save a pass over the batch."""
+
     def __init__(self, *, p: float = 1.0, seed: int | None = None, **kwargs: Any) -> None:
         # Half precision cannot hold pixel coordinates or phases, whatever the global policy is.
         kwargs.setdefault("dtype", "float32")
@@ -70,7 +73,7 @@ class RandomAugmentation(keras.layers.Layer):
             return self.unaugmented(inputs)
         draw = Draw(ops.shape(tree.flatten(inputs)[0])[0], self.stream)
         augmented = self.augment(inputs, draw)
-        if self.p == 1:
+        if self.p == 1 or self.applies_p_itself:
             return augmented
         return select_examples(draw.chance(self.p), augmented, self.unaugmented(inputs))
 

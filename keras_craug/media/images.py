@@ -52,12 +52,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
         raise InputError("it is not in a format that Pillow reads, such as JPEG or PNG") from error
-    except (
-        OSError,
-        SyntaxError,
-        ValueError,
-        EOFError,
-    ) as error:  # Pillow's plugins raise all four.
+    except Exception as error:  # On a damaged file, Pillow's plugins raise almost anything.
         raise InputError(getattr(error, "strerror", None) or str(error)) from error
 
 

@@ -32,9 +32,13 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
         chosen |= {"backbone": "tc_resnet"}
     else:
         chosen = {"image_size": format.size, "backbone": "small_convnet"}
+    batches = Batches(dataset, settings.batch_size, settings.seed)
+    epochs = settings.epochs or _suitable_epochs(batches.examples_per_epoch, bool(settings.weights))
     chosen |= {
         "augment": dataset.source.preset or _suitable_preset(dataset),
-        "epochs": _suitable_epochs(dataset, settings),
+        "epochs": epochs,
+        # Decay acts at every step, so a long run needs less of it.
+        "weight_decay": round(0.5 * min(1, 3500 / (epochs * batches.steps_per_epoch)), 4),
         "learning_rate": 4e-3 if (settings.backbone or chosen["backbone"]) in _COMPACT else 1e-3,
     }
     if settings.weights:
@@ -128,8 +132,7 @@ def _suitable_preset(dataset: Dataset) -> str:
     return "symbols" if all(np.ptp(image, axis=-1).max() < 3 for image in sample) else "photos"
 
 
-def _suitable_epochs(dataset: Dataset, settings: Settings) -> int:
+def _suitable_epochs(examples: int, fine_tuning: bool) -> int:
     """Small sets need more passes: 1,000 examples get 70 epochs, or 7 to fine-tune."""
-    examples = Batches(dataset, 1, settings.seed).steps_per_epoch
     epochs = np.clip(70 * math.sqrt(1000 / examples), 20, 200)
-    return round(epochs / 10 if settings.weights else epochs)
+    return round(epochs / 10 if fine_tuning else epochs)

@@ -52,7 +52,7 @@ class Settings(pydantic.BaseModel):
     epochs: int | None = Field(None, ge=1)
     batch_size: int = Field(32, ge=2)
     learning_rate: float | None = Field(None, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
+    weight_decay: float | None = Field(None, ge=0)
     label_smoothing: float = Field(0.1, ge=0, lt=1)
 
     @classmethod

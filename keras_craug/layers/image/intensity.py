@@ -22,6 +22,8 @@ class RandomColorJitter(IntensityAugmentation):
         hue: Range of the turn of the colour wheel, in degrees.
     """
 
+    applies_p_itself = True
+
     def __init__(
         self,
         *,
@@ -40,7 +42,11 @@ class RandomColorJitter(IntensityAugmentation):
     def augment(self, images: Tensor, draw: Draw) -> Tensor:
         self.check_grey_or_rgb(images)
         ranges = (self.brightness, self.contrast, self.saturation, self.hue)
-        brightness, contrast, saturation, hue = (draw.uniform(*bounds) for bounds in ranges)
+        drawn = [draw.uniform(*bounds) for bounds in ranges]
+        chosen = draw.chance(self.p)
+        brightness, contrast, saturation, hue = map(
+            ops.where, [chosen] * 4, drawn, (1.0, 1.0, 1.0, 0.0)
+        )
         return color.jitter(images, brightness, contrast, saturation, hue, self.value_range)
 
 
