@@ -4,6 +4,7 @@ import keras
 from keras import layers, ops
 
 from keras_craug.backbones.blocks import image_input, with_head
+from keras_craug.ops import native
 from keras_craug.types import Shape, Tensor
 
 
@@ -30,9 +31,24 @@ def gmlp(
     x = layers.Conv2D(width, patch_size, patch_size, name="patches")(x)
     x = layers.Reshape((x.shape[1] * x.shape[2], width))(x)
     for block in range(1, depth + 1):
-        x = layers.Add(name=f"block{block}")([x, _gated_branch(x, dropout)])
+        tokens = keras.Input(x.shape[1:], dtype=x.dtype)
+        body = keras.Model(tokens, tokens + _gated_branch(tokens, dropout))
+        x = FusedBlock(body, name=f"block{block}")(x)
     features = layers.GlobalAveragePooling1D(name="features")(_normalized(x))
     return with_head(inputs, features, num_classes, dropout, "gmlp")
+
+
+@keras.saving.register_keras_serializable("keras_craug")
+class FusedBlock(layers.Wrapper):
+    """Trains a block under XLA. Apart, its GELU and layer norms cost more than its matmuls."""
+
+    def call(self, inputs: Tensor, training: bool = False) -> Tensor:
+        if not training:
+            return self.layer(inputs, training=False)
+        return native.fused(lambda: self.layer(inputs, training=True))()
+
+    def compute_output_shape(self, input_shape: Shape) -> Shape:
+        return input_shape
 
 
 def _gated_branch(x: Tensor, dropout: float) -> Tensor:
