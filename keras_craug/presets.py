@@ -70,7 +70,7 @@ def image(size: int, name: str = "photos") -> layers.Pipeline:
             letters and signs. "overhead" has no up, for aerial and microscope images. "paper" is
             the paper's Mixed Aug. "none" does nothing.
     """
-    return layers.Pipeline(choose("image preset", name, IMAGE)(size))
+    return layers.Pipeline(choose("image preset", name, IMAGE)(int(size)))
 
 
 def audio(
@@ -85,7 +85,7 @@ def audio(
             does nothing.
         noise: Background recordings, mixed into half of the clips.
     """
-    steps = choose("audio preset", name, AUDIO)(sample_rate)
+    steps = choose("audio preset", name, AUDIO)(int(sample_rate))
     if noise is not None:
         steps.append(layers.RandomBackgroundNoise(noise, sample_rate=sample_rate, p=0.5))
     return layers.Pipeline(steps)

@@ -53,8 +53,13 @@ class ErrorScaled(keras.layers.Layer):
     def __call__(self, step: Tensor) -> Tensor:
         return self.ramp(step) * self.error
 
-    def callback(self, metric: str = "accuracy") -> keras.callbacks.Callback:
-        """Returns the callback that updates the error from a logged training accuracy."""
-        return keras.callbacks.LambdaCallback(
-            on_epoch_end=lambda _, logs: self.error.assign(1 - float(logs[metric]))
-        )
+    def callback(self) -> keras.callbacks.Callback:
+        """Returns the callback that updates the error from the compiled accuracy metric."""
+
+        def update(epoch: int, logs: dict[str, float]) -> None:
+            names = [x for x in logs if x.endswith("accuracy") and not x.startswith("val_")]
+            if not names:
+                raise ValueError("ErrorScaled needs an accuracy among the compiled metrics.")
+            self.error.assign(1 - float(logs[min(names, key=len)]))
+
+        return keras.callbacks.LambdaCallback(on_epoch_end=update)

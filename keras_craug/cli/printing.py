@@ -92,6 +92,8 @@ def health(report: Health) -> None:
         print(f"{title}: {len(sets)}")
         for copies in sets:
             print(" ", " = ".join(f"{example.name} ({example.label})" for example in copies))
+    if report.leaked_groups:
+        print("Groups in two splits:", some_of(report.leaked_groups, 20))
 
 
 def _accuracy(scores: dict[str, Any]) -> str:

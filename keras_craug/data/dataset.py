@@ -10,7 +10,7 @@ import numpy as np
 
 from keras_craug.data import sources, splits
 from keras_craug.data.decoding import Decoder, digest
-from keras_craug.data.examples import UNLABELED, Example, Source
+from keras_craug.data.examples import UNLABELED, Example, Source, checked_split
 from keras_craug.data.formats import AudioFormat, Format, ImageFormat
 from keras_craug.data.store import Store
 from keras_craug.errors import InputError, some_of
@@ -26,7 +26,7 @@ class Dataset:
         format: The shape that they were brought to.
         examples: The readable examples, each with its split.
         unsplit: The same examples, with only the splits that the source gave.
-        classes: Class names in sorted order. A label is an index into them.
+        classes: Class names in order, as numbers if all are integers. A label is an index into them.
         labels: Each example's label, or -1 if it has none.
         digests: What identifies each example's content.
         skipped: Why each unreadable file was left out.
@@ -44,6 +44,7 @@ class Dataset:
     store: Store
 
     def indices(self, split: str) -> np.ndarray:
+        split = split if split == UNLABELED else checked_split(split)
         return np.flatnonzero([example.split == split for example in self.examples])
 
     def length(self, index: int) -> int:
@@ -71,7 +72,7 @@ class Dataset:
 
         from keras_craug.data.batches import Batches  # `check` starts faster without Keras.
 
-        if split == "train":
+        if checked_split(split) == "train":
             return Batches(self, batch_size, seed).as_tf_epochs()
 
         def rows() -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -208,6 +209,8 @@ def suitable_format(
 
 def _classes_of(examples: list[Example]) -> list[str]:
     classes = sorted({example.label for example in examples} - {""})
+    if all(name.removeprefix("-").isdecimal() for name in classes):
+        classes.sort(key=int)  # Integer labels keep their numbers.
     if len(classes) < 2:
         raise InputError(
             f"A classifier needs at least two classes, and the data has only {classes}. "

@@ -26,6 +26,12 @@ def split_named(name: str) -> str | None:
     return _SPLIT_SPELLINGS.get(name.strip().lower())
 
 
+def checked_split(name: str) -> str:
+    if not (split := split_named(name)):
+        raise InputError(f"The split {name!r} is not train, val or test.")
+    return split
+
+
 def canonical(text: str) -> str:
     """Removes the differences that a reader cannot see: outer spaces and macOS's split accents."""
     return unicodedata.normalize("NFC", text.strip())

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from keras_craug.data import sources
+from keras_craug.data import sources, splits
 from keras_craug.data.dataset import suitable_format
 from keras_craug.data.decoding import Decoder, digest
 from keras_craug.data.examples import Example
@@ -24,6 +24,7 @@ class Health:
         duplicates: Sets of files with the same content.
         conflicts: Those sets that have more than one label.
         leaks: Those sets that lie in more than one split.
+        leaked_groups: Groups that lie in more than one split.
     """
 
     modality: Modality
@@ -35,10 +36,12 @@ class Health:
     duplicates: list[list[Example]]
     conflicts: list[list[Example]]
     leaks: list[list[Example]]
+    leaked_groups: list[str]
 
     @property
     def has_problems(self) -> bool:
-        return bool(self.unreadable or self.conflicts or self.leaks or len(self.counts) < 2)
+        findings = (self.unreadable, self.conflicts, self.leaks, self.leaked_groups)
+        return any(findings) or len(self.counts) < 2
 
 
 def check(data: sources.Data, *, sample_rate: int | None = None) -> Health:
@@ -71,4 +74,5 @@ def check(data: sources.Data, *, sample_rate: int | None = None) -> Health:
         duplicates=duplicates,
         conflicts=[copies for copies in duplicates if len({x.label for x in copies}) > 1],
         leaks=[copies for copies in duplicates if len({x.split for x in copies} - {None}) > 1],
+        leaked_groups=splits.groups_across_splits(source.examples),
     )

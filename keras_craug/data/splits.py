@@ -34,10 +34,12 @@ def grouped_by(examples: list[Example], pattern: str) -> list[Example]:
         matches = [re.search(pattern, example.name) for example in examples]
     except re.error as error:
         raise InputError(f"The group pattern {pattern!r} is invalid: {error}.") from error
-    if unmatched := [x.name for x, match in zip(examples, matches, strict=True) if not match]:
+    pairs = list(zip(examples, matches, strict=True))
+    if unmatched := [example.name for example, match in pairs if example.label and not match]:
         raise InputError(f"The group pattern {pattern!r} does not match {some_of(unmatched)}.")
-    groups = [match[1 if match.re.groups else 0] for match in matches if match]
-    return [replace(x, group=group) for x, group in zip(examples, groups, strict=True)]
+    return [
+        replace(x, group=match[min(match.re.groups, 1)] if match else None) for x, match in pairs
+    ]
 
 
 def assign(examples: Sequence[Example], digests: Sequence[str], seed: int) -> list[str]:
@@ -92,12 +94,17 @@ def _of_labeled(examples: Sequence[Example], digests: Sequence[str], seed: int) 
     return splits
 
 
-def _refuse_groups_across_splits(examples: Sequence[Example]) -> None:
+def groups_across_splits(examples: Sequence[Example]) -> list[str]:
+    """Returns the groups that the source put in more than one split."""
     splits = defaultdict(set)
     for example in examples:
         if example.group and example.split:
             splits[example.group].add(example.split)
-    if straddling := sorted(group for group, found in splits.items() if len(found) > 1):
+    return sorted(group for group, found in splits.items() if len(found) > 1)
+
+
+def _refuse_groups_across_splits(examples: Sequence[Example]) -> None:
+    if straddling := groups_across_splits(examples):
         raise InputError(
             f"These groups lie in more than one split, which inflates accuracy: "
             f"{some_of(straddling)}. Move each into one split, or pass --group-pattern '' to "
@@ -187,5 +194,6 @@ def _check(examples: Sequence[Example], splits: list[str]) -> None:
     if empty := [split for split in SPLITS if split not in splits]:
         raise InputError(
             f"Nothing is left for the {' or '.join(empty)} split. Some class needs at least three "
-            "different files, from three groups if there are groups."
+            "different files, from three groups "
+            "if there are groups (--group-pattern '' ignores them)."
         )

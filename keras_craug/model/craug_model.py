@@ -76,6 +76,8 @@ class CRAugModel(keras.Model):
         super().__init__(**{"autocast": False, **kwargs})
         if consistency in losses.DISTANCES.values():
             consistency = consistency.__name__  # type: ignore[union-attr]
+        if isinstance(consistency, keras.Loss):
+            raise TypeError("`consistency` must give a value per example, which a Loss does not.")
         if not callable(consistency):
             choose("consistency", consistency, losses.DISTANCES)
         choose("stop_gradient", stop_gradient, dict.fromkeys(get_args(StopGradient)))
@@ -272,6 +274,8 @@ def _one_layer_per_view(augmentation: Augmentation, views: int | None) -> list[k
             layer.trainable = False
         elif layer is not None:
             raise TypeError(f"An augmentation must be a Keras layer or None. Received: {layer!r}")
+    if any(map(sublayers.mixes_examples, layers)):
+        raise ValueError("MixUp and CutMix change the labels, so they cannot make a view.")
     if all(map(sublayers.rescales, layers)):
         warnings.warn(
             "The augmentation holds a Rescaling or Normalization layer, which `evaluate`, "

@@ -41,12 +41,17 @@ class OutputKind:
         loss_name = loss_name.lower()
 
         if from_logits is None:
+            config = loss.get_config() if isinstance(loss, keras.Loss) else {}
+            # Only Keras's own cross-entropies are known to take probabilities unless told.
+            is_stock = isinstance(loss, str) or str(getattr(loss, "__module__", "")).startswith(
+                "keras."
+            )
             if activation in (activations.softmax, activations.sigmoid):
                 from_logits = False
-            elif "crossentropy" in loss_name or loss_name == "bce":
-                from_logits = isinstance(loss, keras.Loss) and loss.get_config().get(
-                    "from_logits", False
-                )
+            elif "from_logits" in config:
+                from_logits = config["from_logits"]
+            elif is_stock and ("crossentropy" in loss_name or loss_name == "bce"):
+                from_logits = False
             elif activation in (activations.linear, activations.log_softmax):
                 from_logits = True
             else:
@@ -94,6 +99,8 @@ def _final_activation(layer: keras.Layer) -> Any:
         return _final_activation(layer.layers[-1])
     if isinstance(layer, keras.Function):
         return _final_activation(layer.operations[-1])
+    if isinstance(layer, keras.Model):
+        return None
     if isinstance(layer, keras.layers.Softmax):
         return activations.softmax
     return getattr(layer, "activation", None)

@@ -16,6 +16,11 @@ def rescales(layer: keras.Layer | None) -> bool:
     return any(isinstance(nested, scalers) for nested in all_within(layer))
 
 
+def mixes_examples(layer: keras.Layer | None) -> bool:
+    mixers = (keras.layers.MixUp, keras.layers.CutMix)
+    return any(isinstance(nested, mixers) for nested in all_within(layer))
+
+
 def may_add_weights(layer: keras.Layer | None) -> bool:
     """Whether any of it still has a `build` method to run."""
     return any(not x.built and type(x).build is not keras.Layer.build for x in all_within(layer))

@@ -29,16 +29,14 @@ def claimed(marker: Path, resume: bool) -> Iterator[None]:
     if not marker.exists() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise InputError(f"{folder} is not empty. Choose a new folder.")
 
+    _refuse_started(marker, resume)
     lock = filelock.FileLock(folder / _LOCK, blocking=False)
     try:
         lock.acquire()
     except filelock.Timeout:
         raise InputError(f"Another process is writing to {folder}.") from None
     try:
-        if marker.exists() and not resume:
-            raise InputError(
-                f"{folder} already holds a run. Choose a new folder, or pass --resume."
-            )
+        _refuse_started(marker, resume)  # Another process may have begun and ended meanwhile.
         for partial in folder.glob(f"{storage.PARTIAL_PREFIX}*"):
             storage.remove(partial)
         yield
@@ -51,11 +49,19 @@ def claimed(marker: Path, resume: bool) -> Iterator[None]:
                     folder.rmdir()
 
 
+def _refuse_started(marker: Path, resume: bool) -> None:
+    if marker.exists() and not resume:
+        raise InputError(
+            f"{marker.parent} already holds a run, or another {marker.name}. Choose a new folder, "
+            "or pass --resume."
+        )
+
+
 def refuse_inside_data(folder: Path, source: Source) -> None:
     """What a job writes there would be read as data by the next one."""
     data = Path(source.origin or "")
     if data.is_absolute() and folder.resolve().is_relative_to(data.resolve()):
-        raise InputError(f"{folder} is inside the data folder. Choose a folder outside it.")
+        raise InputError(f"{folder} is inside the data folder. Choose a place outside it.")
 
 
 def refuse_changes(folder: Path, stored: dict[str, Any], given: dict[str, Any]) -> None:

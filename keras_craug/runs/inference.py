@@ -1,7 +1,8 @@
 """`craug evaluate` and `craug predict`."""
 
+import itertools
 import os
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,7 +11,7 @@ from scipy.special import softmax
 
 from keras_craug.data import sources
 from keras_craug.data.decoding import Decoder, digest
-from keras_craug.data.examples import UNLABELED, Example, split_named
+from keras_craug.data.examples import UNLABELED, Example, checked_split
 from keras_craug.errors import InputError, some_of
 from keras_craug.evaluation import metrics
 from keras_craug.progress import log
@@ -42,7 +43,7 @@ def predict(
     """
     predictor = RunFolder(run).predictor()
     examples = sources.read_unlabeled(inputs, predictor.format.modality)
-    answered, logits = _answer(predictor, examples, skip_unreadable)
+    answered, _, logits = _answer(predictor, examples, skip_unreadable)
     return [
         Prediction(example.location, predictor.classes[row.argmax()], float(row.max()), row)
         for example, row in zip(answered, softmax(logits, axis=-1), strict=True)
@@ -72,9 +73,7 @@ def evaluate(
     """
     folder = RunFolder(run)
     predictor, recorded = folder.predictor(), folder.splits()
-    wanted = split_named(split or "test")
-    if not wanted:
-        raise InputError(f"The split {split!r} is not train, val or test.")
+    wanted = checked_split(split or "test")
 
     if data is None:
         examples = _own_examples(folder, [row for row in recorded if row["split"] == wanted])
@@ -91,9 +90,12 @@ def evaluate(
         )
 
     seen = {row["digest"] for row in recorded if row["split"] in ("train", "val", UNLABELED)}
-    answered, logits = _answer(
-        predictor, examples, skip_unreadable, seen if wanted == "test" else set()
-    )
+    answered, digests, logits = _answer(predictor, examples, skip_unreadable)
+    if data is None and (changed := len(set(digests) - {row["digest"] for row in recorded})):
+        log.warning("%d file(s) do not decode as they did when the run was made.", changed)
+    if wanted == "test" and not all(fresh := [digest not in seen for digest in digests]):
+        log.warning("Left out %d example(s) that the run has learnt from.", fresh.count(False))
+        answered, logits = list(itertools.compress(answered, fresh)), logits[fresh]
     if not answered:
         raise InputError("No examples are left to score.")
     numbers = {name: number for number, name in enumerate(predictor.classes)}
@@ -104,28 +106,26 @@ def evaluate(
 
 def _own_examples(folder: RunFolder, rows: list[dict[str, str]]) -> list[Example]:
     if all(Path(row["path"]).is_absolute() for row in rows):
+        if not any(Path(row["path"]).exists() for row in rows):
+            raise InputError(f"The run's files are no longer at {folder.data(None)}. Give DATA.")
         return [Example(row["path"], Path(row["path"]), row["label"]) for row in rows]
     names = {row["path"] for row in rows}
     return [x for x in sources.read(folder.data(None)).examples if x.location in names]
 
 
 def _answer(
-    predictor: Predictor, examples: list[Example], skip_unreadable: bool, seen: Container[str] = ()
-) -> tuple[list[Example], np.ndarray]:
-    """Returns the examples that are readable and not `seen`, and their logits."""
+    predictor: Predictor, examples: list[Example], skip_unreadable: bool
+) -> tuple[list[Example], list[str], np.ndarray]:
+    """Returns the examples that are readable, their digests and their logits."""
     decoder = Decoder(examples, predictor.format.modality)
-    answered, repeats = [], []
+    answered, digests = [], []
 
     def contents() -> Iterator[np.ndarray]:
         for example, content in decoder.decode(predictor.format):
-            if seen and digest(content) in seen:
-                repeats.append(example)
-            else:
-                answered.append(example)
-                yield content
+            answered.append(example)
+            digests.append(digest(content))
+            yield content
 
     logits = predictor.logits(contents())
     decoder.report_failures(skip_unreadable)
-    if repeats:
-        log.warning("Left out %d example(s) that the run trained or validated on.", len(repeats))
-    return answered, logits
+    return answered, digests, logits

@@ -14,7 +14,7 @@ from keras_craug.data import Dataset, load
 from keras_craug.data.formats import AudioFormat
 from keras_craug.data.sources import Data
 from keras_craug.errors import InputError
-from keras_craug.runs import classifiers, recipes
+from keras_craug.runs import claims, classifiers, recipes
 from keras_craug.runs.settings import Settings
 
 _ROWS = ("original", "view 1", "view 2")
@@ -41,6 +41,7 @@ def preview(
     if picture.exists():
         raise InputError(f"{picture} already exists. Choose another path.")
     dataset = load(data, **settings.for_data())
+    claims.refuse_inside_data(picture, dataset.source)
     settings = recipes.complete(settings, dataset)
 
     keras.utils.set_random_seed(settings.seed)

@@ -1,10 +1,12 @@
 """Writes an export, runs it in its own runtime, and keeps it only if it agrees with the model."""
 
 import importlib
+import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from types import ModuleType
 
+import keras
 import numpy as np
 from scipy.special import softmax
 
@@ -62,8 +64,10 @@ def write_checked(
     """
     module = runtime(format)
     probes = _noise(predictor) if probes is None else probes.astype("float32")
-    expected = softmax(predictor.logits(probes), axis=-1)
-    with storage.atomically(path) as partial:
+    # A GPU rounds float32 products to fewer bits, and differently in each runtime.
+    with keras.device("cpu:0"), storage.atomically(path) as partial:
+        batches = np.array_split(probes, math.ceil(len(probes) / 16))
+        expected = softmax(np.concatenate([predictor.classifier(x) for x in batches]), axis=-1)
         module.write(predictor, partial, *([] if calibration is None else [calibration]))
         actual = module.run(partial, probes)
         difference = float(np.abs(actual - expected).max())

@@ -112,6 +112,8 @@ def test_windows_centre_short_clips_and_cover_long_ones(length, expected):
     ("inputs", "labels", "message"),
     [
         (random().random((20, 8, 8, 3)), np.arange(20) % 2, "from 0 to 255"),
+        (np.zeros((20, 20, 3)), np.arange(20) % 2, "is one image"),
+        (np.full((20, 800), 9000.0), np.arange(20) % 2, "floats from -1 to 1"),
         (np.zeros((20, 3, 8, 8)), np.arange(20) % 2, "shaped"),
         (np.zeros((20, 8, 8)), np.eye(20), "not one-hot"),
         (np.zeros((20, 8, 8)), np.zeros(20), "at least two classes"),
@@ -122,3 +124,20 @@ def test_windows_centre_short_clips_and_cover_long_ones(length, expected):
 def test_bad_arrays(inputs, labels, message):
     with pytest.raises(craug.InputError, match=message):
         craug.data.load((inputs, labels))
+
+
+def test_integer_labels_keep_their_numbers_and_split_names_are_checked():
+    labels = np.arange(60) % 12
+    images = np.broadcast_to(np.arange(60)[:, None, None], (60, 8, 8))
+    dataset = craug.data.load((images, labels))
+    inputs, numbers = dataset.arrays("validation")
+    np.testing.assert_array_equal(numbers, inputs[:, 0, 0, 0] % 12)
+    with pytest.raises(craug.InputError, match="not train, val or test"):
+        dataset.tf_dataset("holdout")
+
+
+def test_check_finds_a_group_in_two_splits(own_pictures):
+    rows = "path,label,group,split\nred/0.png,red,ann,train\nblue/0.png,blue,ann,test\n"
+    (own_pictures / "labels.csv").write_text(rows)
+    health = craug.check(own_pictures / "labels.csv")
+    assert (health.leaked_groups, health.has_problems) == (["ann"], True)

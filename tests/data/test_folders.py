@@ -63,3 +63,18 @@ def test_links_are_followed_and_loops_end(tmp_path):
 def test_unclear_layouts(names, message, tmp_path):
     with pytest.raises(InputError, match=message):
         listing(tmp_path, *names)
+
+
+def test_split_words_inside_longer_names_count_only_above_class_folders(tmp_path):
+    found = listing(tmp_path / "a", "training_set/cat/0.png", "test_set/cat/0.png")
+    assert set(found.values()) == {("cat", "train"), ("cat", "test")}
+    found = listing(tmp_path / "b", "train_station/0.png", "test_tube/0.png")
+    assert set(found.values()) == {("train_station", None), ("test_tube", None)}
+
+
+def test_speakers_are_groups_despite_a_stray_file_and_in_a_manifest(tmp_path):
+    names = ["yes/ann_nohash_0.wav", "no/ann_nohash_0.wav", "no/mine.wav"]
+    assert set(listing(tmp_path, *names, "_background_noise_/hum.wav")) == set(names)
+    (tmp_path / "labels.csv").write_text("path,label\n" + "".join(f"{x},{x[:2]}\n" for x in names))
+    for data in (tmp_path, tmp_path / "labels.csv"):
+        assert [x.group for x in sources.read(data).examples].count("ann") == 2

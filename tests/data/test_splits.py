@@ -100,7 +100,7 @@ def test_impossible_splits(rows, message):
 
 
 def test_a_pattern_sets_groups_and_must_match_every_name():
-    examples = [Example(name, Path()) for name in ("a/p07_left.png", "b/p12_right.png")]
+    examples = [Example(name, Path(), name[0]) for name in ("a/p07_left.png", "b/p12_right.png")]
     assert [x.group for x in splits.grouped_by(examples, r"p(\d+)_")] == ["07", "12"]
     with pytest.raises(InputError, match=r"does not match b/p12_right\.png"):
         splits.grouped_by(examples, "left")

@@ -262,3 +262,25 @@ def test_asks_when_nothing_tells_logits_from_probabilities():
     model.compile("sgd", "categorical_hinge")
     with pytest.raises(ValueError, match="from_logits"):
         model.fit(IMAGES, np.eye(2)[LABELS], verbose=0)
+
+
+def my_crossentropy(labels, logits):
+    return keras.losses.sparse_categorical_crossentropy(labels, logits, from_logits=True)
+
+
+class WithHiddenSigmoid(Subclassed):
+    activation = staticmethod(keras.activations.sigmoid)
+
+
+@pytest.mark.parametrize(
+    ("make", "loss"), [(tiny, my_crossentropy), (WithHiddenSigmoid, FROM_LOGITS)]
+)
+def test_names_that_suggest_probabilities_do_not_mislead(make, loss):
+    model = craug.CRAugModel(make(), views=1)
+    model.compile(keras.optimizers.SGD(0.0), loss)
+    assert train(model)["loss"][0] == pytest.approx(model.evaluate(IMAGES, LABELS, verbose=0))
+
+
+def test_layers_that_would_need_mixed_labels_are_refused():
+    with pytest.raises(ValueError, match="change the labels"):
+        craug.CRAugModel(tiny(), craug.layers.Pipeline([layers.MixUp()]))

@@ -229,3 +229,10 @@ def test_previews(pictures, tones, tmp_path):
     _, original, first, second = craug.preview(tones, tmp_path / "tones.png", count=1)
     clips = [soundfile.read(path)[0] for path in (original, first, second)]
     assert len(np.unique(clips, axis=0)) == 3
+
+
+def test_nothing_is_written_into_the_data(pictures):
+    for write in (craug.train, craug.preview, craug.compare):
+        with pytest.raises(craug.InputError, match="inside the data folder"):
+            write(pictures, pictures / "out")
+    assert not (pictures / "out").exists()

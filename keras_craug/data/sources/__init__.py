@@ -32,7 +32,7 @@ def read(data: Data) -> Source:
     if path.is_file():
         if modality_of(path):
             raise InputError(f"{data} is one file. Give a folder of class folders or a manifest.")
-        return manifest.read(path)
+        return speech_commands.grouped_by_speaker(manifest.read(path))
     return tfds.read(argument) if name == "tfds" else named.read(name, argument)
 
 
@@ -49,6 +49,8 @@ def check_exists(data: str | os.PathLike) -> None:
 
 def read_unlabeled(inputs: Inputs, modality: Modality) -> list[Example]:
     """Lists files, every file below folders, or the rows of an array."""
+    if isinstance(inputs, list | tuple) and all(isinstance(x, np.ndarray) for x in inputs):
+        inputs = np.asarray(inputs)
     if isinstance(inputs, np.ndarray):
         contents = arrays.checked_inputs(inputs)
         check_modality("The array", arrays.modality_of(contents), modality)
@@ -73,4 +75,5 @@ def _read_folder(root: Path) -> Source:
     paths = folders.media_files(root)
     if speech_commands.recognises(paths):
         return speech_commands.read(root, paths)
-    return named.recognise_spoken_digits(root, paths) or folders.read(root, paths)
+    spoken_digits = named.recognise_spoken_digits(root, paths)
+    return spoken_digits or speech_commands.grouped_by_speaker(folders.read(root, paths))

@@ -6,19 +6,24 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from keras_craug.data.examples import Example, Source, split_named
+from keras_craug.data.examples import Example, Source, checked_split
 from keras_craug.errors import InputError
 from keras_craug.types import Modality
 
 Pair: TypeAlias = tuple[ArrayLike, ArrayLike]
 
+# Float recordings may pass 1 a little. Far past it, they are integers that were never scaled.
+_LOUDEST = 16
+
 
 def read(data: Pair | Mapping[str, Pair]) -> Source:
     """Takes `(inputs, labels)`, or a dict of such pairs keyed by split."""
     examples = []
-    for key, (inputs, labels) in (data if isinstance(data, Mapping) else {"": data}).items():
-        if key and not split_named(key):
-            raise InputError(f"The split {key!r} is not train, val or test.")
+    for key, pair in (data if isinstance(data, Mapping) else {"": data}).items():
+        split = checked_split(key) if key else None
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InputError("Arrays must come as a pair: (inputs, labels).")
+        inputs, labels = pair
         contents, names = checked_inputs(inputs), np.asarray(labels)
         if names.shape not in ((len(contents),), (len(contents), 1)):
             raise InputError(
@@ -26,7 +31,7 @@ def read(data: Pair | Mapping[str, Pair]) -> Source:
                 f"Received labels shaped {names.shape}."
             )
         examples += [
-            Example(f"{key}[{index}]", content, str(label), split=split_named(key))
+            Example(f"{key}[{index}]", content, str(label), split=split)
             for index, (content, label) in enumerate(zip(contents, names.ravel(), strict=True))
         ]
     return Source(modality_of(contents), examples)
@@ -39,6 +44,8 @@ def modality_of(contents: np.ndarray) -> Modality:
 def checked_inputs(inputs: ArrayLike) -> np.ndarray:
     """Returns float32 waveforms or uint8 images, after checking that they are on that scale."""
     array = np.asarray(inputs)
+    if array.ndim == 3 and array.shape[-1] in (1, 3, 4):
+        raise InputError(f"An array shaped {array.shape} is one image. Give a batch: image[None].")
     is_image = array.ndim == 3 or (array.ndim == 4 and array.shape[-1] in (1, 3, 4))
     if not array.size or not (array.ndim == 2 or is_image):
         raise InputError(
@@ -48,7 +55,7 @@ def checked_inputs(inputs: ArrayLike) -> np.ndarray:
     lowest, highest, is_float = array.min(), array.max(), array.dtype.kind == "f"
     found = f"These are {array.dtype} from {lowest:g} to {highest:g}."
     if not is_image:
-        if not (is_float and np.isfinite([lowest, highest]).all()):
+        if not (is_float and -_LOUDEST <= lowest <= highest <= _LOUDEST):
             raise InputError(f"Waveforms must be floats from -1 to 1. {found}")
         return array.astype("float32", copy=False)
     if not 0 <= lowest <= highest <= 255 or (is_float and 0 < highest <= 1):

@@ -1,5 +1,6 @@
 """Class folders, with or without split folders above them."""
 
+import re
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +31,7 @@ def read(root: Path, paths: list[Path]) -> Source:
         if len(route) < depth + 2:
             loose.append(name)
         else:
-            split = split_named(route[0]) if depth else None
+            split = _split_in(route[0]) if depth else None
             examples.append(Example(name, path, canonical(route[depth]), split=split))
     if not examples:
         raise InputError(
@@ -42,6 +43,12 @@ def read(root: Path, paths: list[Path]) -> Source:
     return Source.of_files(_with_one_spelling_per_class(examples), str(root))
 
 
+def _split_in(name: str) -> str | None:
+    """Reads names such as training_set and seg-test too."""
+    splits = {split_named(word) for word in re.split(r"[\W_]+", name)} - {None}
+    return splits.pop() if len(splits) == 1 else None
+
+
 def _has_split_folders(root: Path, routes: list[tuple[str, ...]]) -> bool:
     tops = {route[0] for route in routes if len(route) > 1}
     splits = {top for top in tops if split_named(top)}
@@ -50,6 +57,8 @@ def _has_split_folders(root: Path, routes: list[tuple[str, ...]]) -> bool:
     holding_files = {route[0] for route in routes if len(route) == 2}
     if splits == tops:
         return bool(tops)
+    if len(tops) > 1 and all(map(_split_in, tops)) and tops - holding_files:
+        return True
     if holding_folders - holding_files:
         raise InputError(
             f"{root} has split folders ({some_of(sorted(splits))}) beside others "

@@ -16,13 +16,19 @@ _FEWEST_SPEAKERS_TO_HASH = 100
 
 def recognises(paths: list[Path]) -> bool:
     clips = _without_noise(paths)
-    return bool(clips) and all(_MARK in path.name for path in clips)
+    return sum(_MARK in path.name for path in clips) > len(clips) / 2
+
+
+def grouped_by_speaker(source: Source) -> Source:
+    """Gives each clip that is named for a speaker, and has no group yet, that speaker's."""
+    examples = [replace(x, group=x.group or speaker_of(Path(x.name))) for x in source.examples]
+    return replace(source, examples=examples)
 
 
 def read(root: Path, paths: list[Path]) -> Source:
     """Groups the clips by speaker, and splits them by the official lists or the official hash."""
-    source = folders.read(root, _without_noise(paths))
-    examples = [replace(x, group=speaker_of(Path(x.name))) for x in source.examples]
+    source = grouped_by_speaker(folders.read(root, _without_noise(paths)))
+    examples = source.examples
     if not any(example.split for example in examples):
         examples = _officially_split(root, examples)
     noise = root / _NOISE_FOLDER
@@ -47,7 +53,7 @@ def _officially_split(root: Path, examples: list[Example]) -> list[Example]:
         }
         splits = [listed.get(example.name, "train") for example in examples]
     elif len({example.group for example in examples}) >= _FEWEST_SPEAKERS_TO_HASH:
-        splits = [split_by_hash(str(example.group)) for example in examples]
+        splits = [split_by_hash(example.group or example.name) for example in examples]
     else:
         return examples  # With few speakers the hash can leave a split empty or huge.
     return [replace(x, split=split) for x, split in zip(examples, splits, strict=True)]

@@ -2,6 +2,7 @@
 
 from typing import Any, get_args
 
+import numpy as np
 from keras import ops
 
 from keras_craug.layers.base import checked_fraction, checked_range, register
@@ -37,7 +38,8 @@ class RandomResizedCrop(ImageAugmentation):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.size = (size, size) if isinstance(size, int) else (size[0], size[1])
+        height, width = np.broadcast_to(size, 2)
+        self.size = (int(height), int(width))
         if min(self.size) < 1:
             raise ValueError(f"`size` must be at least 1 pixel. Received: size={size}")
         self.scale = checked_range("scale", scale, 1e-4, 1)
