@@ -38,8 +38,12 @@ def compiled(layer):
         return tf.function(lambda x: layer(x, training=True), jit_compile=True)
     import jax
 
-    state = [variable.value for variable in layer.non_trainable_variables]
-    return jax.jit(lambda x: layer.stateless_call([], state, x, training=True)[0])
+    def call(inputs):
+        layer(inputs)  # Builds it.
+        state = [variable.value for variable in layer.non_trainable_variables]
+        return jax.jit(lambda x: layer.stateless_call([], state, x, training=True)[0])(inputs)
+
+    return call
 
 
 def tone(hertz, sample_rate=16000, seconds=1.0):

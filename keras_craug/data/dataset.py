@@ -26,7 +26,7 @@ class Dataset:
         format: The shape that they were brought to.
         examples: The readable examples, each with its split.
         unsplit: The same examples, with only the splits that the source gave.
-        classes: Class names in order, as numbers if all are integers. A label is an index into them.
+        classes: Sorted class names; integers sort as numbers. A label is an index into them.
         labels: Each example's label, or -1 if it has none.
         digests: What identifies each example's content.
         skipped: Why each unreadable file was left out.

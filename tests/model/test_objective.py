@@ -7,6 +7,7 @@ from keras import ops
 from scipy.special import expit, rel_entr
 
 import keras_craug as craug
+from keras_craug.runs import cluster
 from tests.helpers import needs_tensorflow
 from tests.model import linear
 from tests.model.linear import KERNEL, VIEWS, X, Y
@@ -198,9 +199,9 @@ def test_an_error_scaled_alpha_follows_the_last_epochs_accuracy():
 class TestTwoReplicas:
     @pytest.fixture(autouse=True)
     def _in_scope(self):
-        import tensorflow as tf
-
-        with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+        # TensorFlow's collective ops clash if a process makes several strategies.
+        assert cluster.everything().replicas == 2
+        with cluster.everything().scope():
             yield
 
     def test_give_the_one_device_update_and_logs(self):

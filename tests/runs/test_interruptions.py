@@ -32,6 +32,13 @@ Checkpoint.save = save_and_pause
 main()
 """
 
+ON_TWO_DEVICES = """
+import keras_craug.cli, tensorflow as tf
+(cpu,) = tf.config.list_physical_devices("CPU")
+tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+keras_craug.cli.main()
+"""
+
 
 def pausing(epoch):
     return ("-c", PAUSING.format(epoch=epoch))
@@ -177,7 +184,8 @@ def test_a_killed_two_worker_job_resumes_to_what_two_local_devices_give(pictures
     assert chief_output.startswith("Test accuracy")
     assert other_output == ""
 
-    craug.train(pictures, tmp_path / "mirrored", distribute=True, epochs=4, image_size=8)
+    command = ("train", pictures, "--out", tmp_path / "mirrored", *options)
+    finish([helpers.start_command(*command, launcher=("-c", ON_TWO_DEVICES))])
     helpers.assert_same_weights(
         *(helpers.run_weights(tmp_path / x) for x in ("workers", "mirrored")), atol=1e-4
     )
