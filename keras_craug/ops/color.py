@@ -27,7 +27,13 @@ def luma(images: Tensor) -> Tensor:
     """Returns ITU-R 601 luma, with one channel."""
     if images.shape[-1] == 1:
         return images
-    return ops.sum(images * _KEEP_LUMA[0], axis=-1, keepdims=True)
+    return sum(images[..., c : c + 1] * float(_KEEP_LUMA[0, c]) for c in range(3))
+
+
+@native.fused
+def grayscale(images: Tensor) -> Tensor:
+    """Puts luma in every channel."""
+    return luma(images) * np.ones(images.shape[-1], "float32")
 
 
 @native.fused

@@ -3,6 +3,7 @@
 python scripts/benchmarks/profile_step.py resnet18 32 32 float32
 """
 
+import re
 import sys
 import tempfile
 from collections import Counter
@@ -30,8 +31,8 @@ def operation_times(network: str, side: int, batch: int, precision: str) -> Coun
     for plane in trace.planes:
         for event in (event for line in plane.lines for event in line.events):
             name = plane.event_metadata[event.metadata_id].name
-            if name.count(":") == 1:
-                times[name.split(":")[1]] += event.duration_ps / 1e9 / STEPS
+            if match := re.fullmatch(r"\S+:(\w+)", name):
+                times[match[1]] += event.duration_ps / 1e9 / STEPS
     return times
 
 
@@ -39,5 +40,5 @@ if __name__ == "__main__":
     tf.config.threading.set_inter_op_parallelism_threads(1)
     network, side, batch, precision = sys.argv[1:]
     times = operation_times(network, int(side), int(batch), precision)
-    for kind, milliseconds in [("all", times.total()), *times.most_common(14)]:
+    for kind, milliseconds in [("all but XLA", times.total()), *times.most_common(14)]:
         print(f"{milliseconds:8.1f} ms  {kind}")

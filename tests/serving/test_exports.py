@@ -137,6 +137,19 @@ def test_other_runtimes(run, format, int8, request, tmp_path):
         assert np.mean([x["dtype"] == np.int8 for x in kernels]) > 0.8
 
 
+@pytest.mark.parametrize("format", ["onnx", "litert"])
+@pytest.mark.parametrize("backbone", ["gmlp", "resnet18"])
+def test_the_other_backbones_convert(backbone, format, tmp_path):
+    pytest.importorskip({"onnx": "tf2onnx", "litert": "ai_edge_litert"}[format])
+    small = {"width": 8, "depth": 1} if backbone == "gmlp" else {}
+    network = getattr(craug.backbones, backbone)((16, 16, 3), 2, **small)
+    classifier = keras.Sequential(
+        [keras.Input((16, 16, 3)), keras.layers.Rescaling(1 / 255), network]
+    )
+    predictor = exporting.Predictor(classifier, craug.data.formats.ImageFormat(16), ["a", "b"])
+    assert exporting.write_checked(predictor, tmp_path / "model", format).largest_difference < 1e-5
+
+
 def test_an_export_that_disagrees_is_not_kept(image_run, tmp_path, monkeypatch):
     monkeypatch.setattr(saved_model, "write", lambda _, path: path.touch())
     monkeypatch.setattr(saved_model, "run", lambda _, inputs: np.full((len(inputs), 3), 1 / 3))

@@ -56,7 +56,7 @@ class RandomGrayscale(ImageAugmentation):
 
     def augment(self, images: Tensor, draw: Draw) -> Tensor:
         self.check_grey_or_rgb(images)
-        return ops.repeat(color.luma(images), images.shape[-1], axis=-1)
+        return color.grayscale(images)
 
 
 @register
