@@ -31,7 +31,7 @@ def operation_times(network: str, side: int, batch: int, precision: str) -> Coun
     for plane in trace.planes:
         for event in (event for line in plane.lines for event in line.events):
             name = plane.event_metadata[event.metadata_id].name
-            if match := re.fullmatch(r"\S+:(\w+)", name):
+            if match := re.fullmatch(r"[^:\s]+:(\w+)", name):
                 times[match[1]] += event.duration_ps / 1e9 / STEPS
     return times
 
