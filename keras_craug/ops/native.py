@@ -42,7 +42,7 @@ def is_concrete(tensor: Tensor) -> bool:
 
 
 def fused(function: Callable[P, T]) -> Callable[P, T]:
-    """Makes a pure function run under XLA, even inside a graph that is not compiled.
+    """Makes a function run under XLA, even inside a graph that is not compiled.
 
     On a CPU, XLA is the fastest way through augmentation and the slowest through convolutions and
     random numbers, so TensorFlow compiles only parts of the step. JAX compiles all of it anyway.

@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 
 from keras_craug.data import Dataset
+from keras_craug.data.examples import UNLABELED
 from keras_craug.ops import native
 from keras_craug.types import Tensor
 
@@ -30,7 +31,7 @@ class Lookup(keras.layers.Layer):
         super().__init__(dtype="float32", autocast=False, **kwargs)
         first = dataset.window(0)
         table = np.zeros((len(dataset.examples), *first.shape), first.dtype)
-        for index in (*dataset.indices("train"), *dataset.indices("unlabeled")):
+        for index in (*dataset.indices("train"), *dataset.indices(UNLABELED)):
             table[index] = dataset.window(index)
         self.table = self.add_weight(
             shape=table.shape,
