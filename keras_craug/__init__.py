@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from keras_craug import backbones, data, layers, losses, presets, schedules
     from keras_craug.data.health import check
     from keras_craug.errors import InputError
+    from keras_craug.invariance import OrbitAverage
     from keras_craug.model import CRAugModel
     from keras_craug.runs.comparison import compare
     from keras_craug.runs.demonstration import demo
@@ -23,6 +24,7 @@ __version__ = "0.1.0"
 __all__ = [
     "CRAugModel",
     "InputError",
+    "OrbitAverage",
     "backbones",
     "check",
     "compare",
@@ -42,6 +44,7 @@ __all__ = [
 _DEFINED_IN = {
     "CRAugModel": "model",
     "InputError": "errors",
+    "OrbitAverage": "invariance",
     "check": "data.health",
     "compare": "runs.comparison",
     "demo": "runs.demonstration",
@@ -72,5 +75,5 @@ if platform.machine() in ("x86_64", "AMD64"):
 # Importing the package registers its classes with Keras, so that .keras files load. The command
 # line skips that: Keras takes seconds to import, and `craug --help` should not.
 if Path(sys.argv[0]).stem != "craug" and sys.orig_argv[1:3] != ["-m", __name__]:
-    for _module in ("backbones", "layers", "model", "schedules"):
+    for _module in ("backbones", "invariance", "layers", "model", "schedules"):
         importlib.import_module(f"{__name__}.{_module}")

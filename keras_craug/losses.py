@@ -1,8 +1,8 @@
 """Consistency distances between two predictions.
 
-Each takes two `(..., classes)` tensors of logits and returns one float32 value per example, 0
-where the predictions are equal. They work in log space, so that a confidently wrong view still
-has a finite value and a gradient.
+All but the feature distances take two `(..., classes)` tensors of logits. Each returns one float32
+value per example, 0 where the predictions are equal. They work in log space, so that a confidently
+wrong view still has a finite value and a gradient.
 """
 
 import math
@@ -17,10 +17,7 @@ Distance = Callable[[Tensor, Tensor], Tensor]
 
 def cosine(logits: Tensor, target_logits: Tensor) -> Tensor:
     """One minus the cosine of the angle between the two probability vectors."""
-    p, q = (ops.exp(_log_probabilities(x)) for x in (logits, target_logits))
-    p, q = (x * ops.rsqrt(ops.sum(x * x, axis=-1, keepdims=True)) for x in (p, q))
-    # For unit vectors this is 1 - cos, without the cancellation near 0.
-    return ops.sum(ops.square(p - q), axis=-1) / 2
+    return feature_cosine(_probabilities(logits), _probabilities(target_logits))
 
 
 def kl(logits: Tensor, target_logits: Tensor) -> Tensor:
@@ -42,8 +39,7 @@ def js(logits: Tensor, target_logits: Tensor) -> Tensor:
 
 def mse(logits: Tensor, target_logits: Tensor) -> Tensor:
     """The squared difference of the probabilities, averaged over the classes."""
-    p, q = (ops.exp(_log_probabilities(x)) for x in (logits, target_logits))
-    return ops.mean(ops.square(p - q), axis=-1)
+    return feature_mse(_probabilities(logits), _probabilities(target_logits))
 
 
 def pseudo_label(logits: Tensor, target_logits: Tensor, confidence: float) -> Tensor:
@@ -54,7 +50,26 @@ def pseudo_label(logits: Tensor, target_logits: Tensor, confidence: float) -> Te
     return ops.where(is_confident, -ops.sum(label * log_p, axis=-1), 0.0)
 
 
+def feature_cosine(features: Tensor, targets: Tensor) -> Tensor:
+    """One minus the cosine of the angle between vectors along the last axis, taken as they are."""
+    p, q = (
+        x * ops.rsqrt(ops.sum(x * x, axis=-1, keepdims=True) + 1e-12) for x in (features, targets)
+    )
+    # For unit vectors this is 1 - cos, without the cancellation near 0.
+    return ops.sum(ops.square(p - q), axis=-1) / 2
+
+
+def feature_mse(features: Tensor, targets: Tensor) -> Tensor:
+    """The squared difference of values taken as they are, averaged over the last axis."""
+    return ops.mean(ops.square(features - targets), axis=-1)
+
+
 DISTANCES: dict[str, Distance] = {f.__name__: f for f in (cosine, kl, js, symmetric_kl, mse)}
+FEATURE_DISTANCES: dict[str, Distance] = {"cosine": feature_cosine, "mse": feature_mse}
+
+
+def _probabilities(logits: Tensor) -> Tensor:
+    return ops.exp(_log_probabilities(logits))
 
 
 def _log_probabilities(logits: Tensor) -> Tensor:

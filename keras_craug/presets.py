@@ -14,6 +14,12 @@ IMAGE: dict[str, Callable[[int], _Steps]] = {
         layers.RandomFlip(),
         layers.RandomColorJitter(hue=(-10, 10), p=0.8),
     ],
+    "strong": lambda size: [
+        layers.RandomResizedCrop(size, scale=(0.6, 1.0)),
+        layers.RandomFlip(),
+        layers.TrivialAugment(),
+        layers.RandomErasing(p=0.5),
+    ],
     "symbols": lambda size: [
         layers.RandomResizedCrop(size, scale=(0.75, 1.0)),
         layers.RandomRotation(degrees=(-12, 12), fill="edge"),
@@ -66,9 +72,10 @@ def image(size: int, name: str = "photos") -> layers.Pipeline:
 
     Args:
         size: Side of the views.
-        name: "photos" crops, mirrors and jitters colour. "symbols" never mirrors, for digits,
-            letters and signs. "overhead" has no up, for aerial and microscope images. "paper" is
-            the paper's Mixed Aug. "none" does nothing.
+        name: "photos" crops, mirrors and jitters colour. "strong" has TrivialAugment and
+            erasing, for long runs. "symbols" never mirrors, for digits, letters and signs.
+            "overhead" has no up, for aerial and microscope images. "paper" is the paper's Mixed
+            Aug. "none" does nothing.
     """
     return layers.Pipeline(choose("image preset", name, IMAGE)(int(size)))
 

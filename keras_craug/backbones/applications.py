@@ -35,6 +35,6 @@ def application(
     black, *primaries = inspect.getmodule(build).preprocess_input(colours)[0, 0]  # type: ignore[union-attr]
     preprocessing = keras.layers.Dense(3, trainable=False, dtype="float32", name="preprocessing")
     inputs = keras.Input(input_shape)
-    features = base(preprocessing(inputs))
+    features = keras.layers.Identity(name="features")(base(preprocessing(inputs)))
     preprocessing.set_weights([(np.array(primaries) - black) / 255, black])
     return with_head(inputs, features, num_classes, 0.0, name)

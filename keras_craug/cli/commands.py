@@ -68,6 +68,7 @@ def train(
     freeze: opt.Freeze = None,
     train_batch_norm: opt.TrainBatchNorm = None,
     augment: opt.Augment = None,
+    objective: opt.Objective = None,
     consistency: opt.Consistency = None,
     alpha: opt.Alpha = None,
     views: opt.Views = None,
@@ -99,6 +100,7 @@ def compare(
     ),
     seeds: Annotated[int, Option(min=2, help="Number of repeats.")] = 3,
     folds: Annotated[int | None, Option(min=2, help="Cross-validate instead.")] = None,
+    also: Annotated[list[str] | None, Option(help="Add a method: dac or added.")] = None,
     unlabeled: opt.Unlabeled = None,
     epochs: opt.Epochs = None,
     seed: opt.Seed = None,
@@ -113,7 +115,7 @@ def compare(
     config: opt.Config = None,
 ) -> None:
     """Measure whether consistency beats augmentation alone on this data."""
-    arguments = locals()
+    arguments: dict[str, Any] = locals() | {"also": also or ()}
     with running("Repeat the command to go on."):
         _check_early(arguments)
         printing.comparison(craug.compare(**arguments))
@@ -124,12 +126,15 @@ def evaluate(
     run: opt.Run,
     data: Annotated[str | None, Argument(metavar="[DATA]", help="Default: the run's own.")] = None,
     split: Annotated[str | None, Option(help="train, val or test. Default: test.")] = None,
+    average: opt.Average = None,
     skip_unreadable: opt.SkipUnreadable = False,
     json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
 ) -> None:
     """Score a run on its test split, or on other labelled data."""
     with running():
-        scores = craug.evaluate(run, data, split=split, skip_unreadable=bool(skip_unreadable))
+        scores = craug.evaluate(
+            run, data, split=split, average=average, skip_unreadable=bool(skip_unreadable)
+        )
         (printing.as_json if json else printing.scores)(scores)
 
 
@@ -137,11 +142,13 @@ def evaluate(
 def predict(
     run: opt.Run,
     inputs: Annotated[list[Path], Argument(metavar="FILE_OR_DIR...", exists=True)],
+    average: opt.Average = None,
     skip_unreadable: opt.SkipUnreadable = False,
 ) -> None:
     """Classify files, and print CSV: path,label,confidence."""
     with running():
-        printing.predictions(craug.predict(run, inputs, skip_unreadable=bool(skip_unreadable)))
+        answers = craug.predict(run, inputs, average=average, skip_unreadable=bool(skip_unreadable))
+        printing.predictions(answers)
 
 
 @app.command()
@@ -149,12 +156,13 @@ def export(
     run: opt.Run,
     to: Annotated[Path | None, Option(help="Default: under saved_models/.")] = None,
     format: Annotated[str, Option(help="savedmodel, litert or onnx.")] = "savedmodel",
+    average: Annotated[str | None, Option(help="mirror, quarter_turns or dihedral.")] = None,
     int8: Annotated[bool, Option("--int8", help="Quantize a LiteRT model.")] = False,
     data: Annotated[str | None, Option(help="The run's data, for --int8, if it moved.")] = None,
 ) -> None:
     """Export a run's model, and check the export in its own runtime."""
     with running():
-        printing.exported(craug.export(run, to, format, int8=int8, data=data))
+        printing.exported(craug.export(run, to, format, average=average, int8=int8, data=data))
 
 
 def _check_early(arguments: dict[str, Any]) -> None:

@@ -42,8 +42,17 @@ TrainBatchNorm = Annotated[
 Augment = Annotated[
     str | None,
     Option(
-        help="Images: photos, symbols, overhead. Audio: words, speakers, sounds. Or paper, none."
+        help="Images: photos, strong, symbols, overhead. Audio: words, speakers, sounds. "
+        "Or paper, none."
     ),
+]
+Objective = Annotated[
+    str | None,
+    Option(help="craug; dac, for consistent features; or added, for clean plus augmented data."),
+]
+Average = Annotated[
+    str | None,
+    Option(help="Average over mirror, quarter_turns, dihedral, or a number of random views."),
 ]
 Consistency = Annotated[str | None, Option(help="cosine, kl, js, symmetric_kl or mse.")]
 Alpha = Annotated[float | None, Option(help="Weight of the consistency term. 0 turns it off.")]

@@ -19,9 +19,10 @@ class Batches:
 
     An epoch shows each image once, and a long recording once per clip length, up to a limit.
     Its last batch is filled from its start, so that the step is compiled for one shape.
-    Unlabelled examples come along in equal number, and cycle at their own pace.
+    Unlabelled examples come along, and cycle at their own pace.
 
     Args:
+        unlabeled_ratio: Unlabelled examples in a batch for each labelled one.
         multiple_of: What the steps in an epoch are rounded up to.
         as_indices: Whether inputs are the examples' indices rather than their contents.
     """
@@ -31,6 +32,7 @@ class Batches:
         dataset: Dataset,
         batch_size: int,
         seed: int,
+        unlabeled_ratio: int = 1,
         multiple_of: int = 1,
         as_indices: bool = False,
     ) -> None:
@@ -38,8 +40,9 @@ class Batches:
         self._labeled = _Shuffled(dataset, "train", batch_size, seed, multiple_of)
         self.steps_per_epoch = self._labeled.steps_per_epoch
         self.examples_per_epoch = len(self._labeled.shown)
-        has_unlabeled = len(dataset.indices(UNLABELED)) > 0
-        self._unlabeled = _Shuffled(dataset, UNLABELED, batch_size, seed) if has_unlabeled else None
+        self._unlabeled = None
+        if dataset.has_unlabeled:
+            self._unlabeled = _Shuffled(dataset, UNLABELED, unlabeled_ratio * batch_size, seed)
 
     def __getitem__(self, step: int) -> tuple[Any, np.ndarray]:
         indices, places = self._labeled[step]

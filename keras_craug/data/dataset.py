@@ -47,6 +47,10 @@ class Dataset:
         split = split if split == UNLABELED else checked_split(split)
         return np.flatnonzero([example.split == split for example in self.examples])
 
+    @property
+    def has_unlabeled(self) -> bool:
+        return len(self.indices(UNLABELED)) > 0
+
     def length(self, index: int) -> int:
         return self.store.lengths[index]
 

@@ -7,6 +7,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
+from keras_craug.evaluation.imbalance import balancing_weights
+
 _TEMPERATURES = (0.02, 20.0)
 
 
@@ -32,7 +34,7 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> Calibration:
     smoothing = 1 / (count + 2)
     targets = np.full(logits.shape, smoothing / classes)
     targets[np.arange(count), labels] += 1 - smoothing
-    weights = 1 / np.bincount(labels)[labels]
+    weights = balancing_weights(labels)
 
     def loss(log_temperature: float) -> float:
         log_probabilities = log_softmax(logits / math.exp(log_temperature), axis=-1)

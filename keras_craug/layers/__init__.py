@@ -13,23 +13,43 @@ from keras_craug.layers.audio.timing import (
 from keras_craug.layers.base import RandomAugmentation
 from keras_craug.layers.composition import OnKey, Pipeline, RandomChoice
 from keras_craug.layers.draw import Draw
+from keras_craug.layers.image.erasing import RandomErasing
+from keras_craug.layers.image.filters import RandomBlur, RandomSharpen
 from keras_craug.layers.image.geometry import (
     RandomFlip,
     RandomResizedCrop,
     RandomRotation,
+    RandomShear,
+    RandomStretch,
     RandomTranslation,
+    RandomZoom,
 )
-from keras_craug.layers.image.intensity import RandomColorJitter, RandomGrayscale, RandomPixelNoise
+from keras_craug.layers.image.intensity import (
+    RandomChannelShift,
+    RandomColorJitter,
+    RandomGrayscale,
+    RandomPixelNoise,
+)
+from keras_craug.layers.image.policy import TrivialAugment
+from keras_craug.layers.mixing import CutMix, MixStyle, MixUp
+from keras_craug.layers.text.edits import RandomSynonym, RandomWordDeletion, RandomWordInsertion
+from keras_craug.layers.text.order import RandomSentenceShuffle, RandomWordShuffle
 
 __all__ = [
+    "CutMix",
     "Draw",
     "LogMelSpectrogram",
+    "MixStyle",
+    "MixUp",
     "OnKey",
     "Pipeline",
     "RandomAugmentation",
     "RandomBackgroundNoise",
+    "RandomBlur",
+    "RandomChannelShift",
     "RandomChoice",
     "RandomColorJitter",
+    "RandomErasing",
     "RandomFlip",
     "RandomFrequencyMask",
     "RandomGain",
@@ -40,10 +60,20 @@ __all__ = [
     "RandomResizedCrop",
     "RandomRotation",
     "RandomSampleMask",
+    "RandomSentenceShuffle",
+    "RandomSharpen",
+    "RandomShear",
     "RandomSpeed",
+    "RandomStretch",
+    "RandomSynonym",
     "RandomTimeMask",
     "RandomTimeShift",
     "RandomTimeStretch",
     "RandomTranslation",
     "RandomWhiteNoise",
+    "RandomWordDeletion",
+    "RandomWordInsertion",
+    "RandomWordShuffle",
+    "RandomZoom",
+    "TrivialAugment",
 ]

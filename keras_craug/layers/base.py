@@ -1,5 +1,6 @@
 """What all augmentation layers share: seeding, `p` and inference."""
 
+import functools
 import math
 import zlib
 from typing import Any
@@ -75,7 +76,8 @@ class RandomAugmentation(keras.layers.Layer):
         augmented = self.augment(inputs, draw)
         if self.p == 1 or self.applies_p_itself:
             return augmented
-        return select_examples(draw.chance(self.p), augmented, self.unaugmented(inputs))
+        choose = functools.partial(select, draw.chance(self.p))
+        return tree.map_structure(choose, augmented, self.unaugmented(inputs))
 
     def expect(self, inputs: Tensor, fits: bool, expected: str) -> None:
         """Raises an error that says what was `expected`, unless the inputs' shape `fits`."""
@@ -83,8 +85,3 @@ class RandomAugmentation(keras.layers.Layer):
             raise ValueError(
                 f"{type(self).__name__} takes {expected}. Received: shape={tuple(inputs.shape)}"
             )
-
-
-def select_examples(chosen: Tensor, if_chosen: Any, otherwise: Any) -> Any:
-    """Takes each example from one of two batches, which may be nested."""
-    return tree.map_structure(lambda a, b: select(chosen, a, b), if_chosen, otherwise)

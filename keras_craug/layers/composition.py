@@ -1,13 +1,14 @@
 """Layers that combine other layers, whether ours or anyone's."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, Self
 
 import keras
-from keras import ops
 
-from keras_craug.layers.base import RandomAugmentation, register, select_examples
+from keras_craug.layers.base import RandomAugmentation, register
 from keras_craug.layers.draw import Draw
+from keras_craug.ops.batch import deal
 from keras_craug.types import Tensor
 
 
@@ -51,7 +52,7 @@ class Pipeline(Composition):
 
 @register
 class RandomChoice(Composition):
-    """Applies one of several layers, chosen for each example. It costs as much as all of them.
+    """Applies one of several layers, chosen for each example. Each gets an equal share.
 
     Args:
         layers: Keras layers whose outputs have one shape. Inference goes through the first.
@@ -63,12 +64,8 @@ class RandomChoice(Composition):
             raise ValueError("`layers` must hold at least one layer to choose.")
 
     def augment(self, inputs: Tensor, draw: Draw) -> Tensor:
-        choice = draw.index(len(self.layers))
-        outputs = self.layers[0](inputs, training=True)
-        for index, layer in enumerate(self.layers[1:], start=1):
-            candidate = layer(inputs, training=True)
-            outputs = select_examples(ops.equal(choice, index), candidate, outputs)
-        return outputs
+        steps = [functools.partial(layer, training=True) for layer in self.layers]
+        return deal(inputs, steps, draw.uniform(shape=(len(steps),)))
 
     def unaugmented(self, inputs: Tensor) -> Tensor:
         return self.layers[0](inputs, training=False)

@@ -4,9 +4,13 @@ import math
 from dataclasses import dataclass
 
 import keras
+import numpy as np
 from keras import ops
+from scipy.special import betaincinv
 
 from keras_craug.types import Tensor
+
+_QUANTILES = 1024
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,17 @@ class Draw:
 
     def normal(self, shape: tuple = ()) -> Tensor:
         return keras.random.normal((self.batch, *shape), dtype="float32", seed=self.stream)
+
+    def beta(self, concentration: float) -> Tensor:
+        """Draws from a symmetric beta distribution, by table: TensorFlow cannot compile its own."""
+        levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
+        quantiles = betaincinv(concentration, concentration, levels).astype("float32")
+        return ops.take(quantiles, self.index(_QUANTILES))
+
+    def partners(self) -> Tensor:
+        """Draws the index of another example. Each is drawn once."""
+        circle = ops.argsort(self.uniform())
+        return ops.take(ops.roll(circle, 1, axis=0), ops.argsort(circle))
 
     def index(self, count: int) -> Tensor:
         """Draws an integer from 0 to `count - 1`."""

@@ -9,24 +9,30 @@ from keras import ops
 from keras_craug.losses import Distance
 from keras_craug.types import Tensor
 
-StopGradient = Literal["second", "both", "none"]
+StopGradient = Literal["second", "first", "both", "none"]
+Supervise = Literal["all", "first"]
+
+
+def pairs_of(views: Sequence[Tensor], supervise: Supervise) -> list[tuple[Tensor, Tensor]]:
+    """Returns all pairs of views, or those with the first if it alone is supervised."""
+    pairs = list(itertools.combinations(views, 2))
+    return pairs if supervise == "all" else pairs[: len(views) - 1]
 
 
 def mean_distance(
-    views: Sequence[Tensor], distance: Distance, stop_gradient: StopGradient
+    pairs: list[tuple[Tensor, Tensor]], distance: Distance, stop_gradient: StopGradient
 ) -> Tensor:
-    """Returns each example's distance between views, averaged over all pairs of views."""
-    pairs = itertools.permutations if stop_gradient == "both" else itertools.combinations
+    """Returns each example's distance between views, averaged over the pairs."""
+    swapped = [(second, first) for first, second in pairs]
+    pairs = {"first": swapped, "both": pairs + swapped}.get(stop_gradient, pairs)
     hold = (lambda target: target) if stop_gradient == "none" else ops.stop_gradient
-    distances = [distance(view, hold(target)) for view, target in pairs(views, 2)]
-    return _mean_per_example(distances)
+    return _mean_per_example([distance(view, hold(target)) for view, target in pairs])
 
 
-def agreement(views: Sequence[Tensor]) -> Tensor:
-    """Returns, for each example, the share of pairs of views that predict the same class."""
-    classes = [ops.argmax(view, axis=-1) for view in views]
-    matches = [ops.cast(ops.equal(a, b), "float32") for a, b in itertools.combinations(classes, 2)]
-    return _mean_per_example(matches)
+def agreement(pairs: list[tuple[Tensor, Tensor]]) -> Tensor:
+    """Returns, for each example, the share of the pairs that predict the same class."""
+    matches = [ops.equal(ops.argmax(a, axis=-1), ops.argmax(b, axis=-1)) for a, b in pairs]
+    return _mean_per_example([ops.cast(match, "float32") for match in matches])
 
 
 def _mean_per_example(values: list[Tensor]) -> Tensor:

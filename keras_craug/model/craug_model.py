@@ -1,24 +1,38 @@
 """The model that trains a classifier on several views of each example."""
 
 import importlib
-import warnings
-from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias, get_args
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self, TypeAlias, get_args
 
 import keras
 from keras import ops, tree
 
 from keras_craug import losses
 from keras_craug.errors import choose
-from keras_craug.model import streams, sublayers
-from keras_craug.model.consistency import StopGradient, agreement, mean_distance
+from keras_craug.model import arguments, batches, streams, sublayers, weighting
+from keras_craug.model.arguments import Augmentation
+from keras_craug.model.consistency import (
+    StopGradient,
+    Supervise,
+    agreement,
+    mean_distance,
+    pairs_of,
+)
 from keras_craug.model.outputs import OutputKind
 from keras_craug.types import Tensor
 
-Augmentation: TypeAlias = keras.Layer | Sequence[keras.Layer | None] | None
 Weight: TypeAlias = float | Callable[[Tensor], Tensor]
 
 _TRAINING_ONLY = ("supervised_loss", "consistency_loss", "agreement", "unlabeled_loss")
+
+
+class Classified(NamedTuple):
+    """Each view's logits and representation, how to read them, and the regularization loss."""
+
+    logits: list[Tensor]
+    features: list[Tensor]
+    kind: OutputKind
+    penalty: Tensor
 
 
 @keras.saving.register_keras_serializable("keras_craug")
@@ -33,7 +47,7 @@ class CRAugModel(keras.Model):
 
     To learn from unlabelled examples too, give `fit` inputs `{"labeled": x, "unlabeled": u}`. They
     join the consistency term, and a confident prediction on one, unaugmented, becomes the
-    label of its views, as in FixMatch.
+    label of its views, as in FixMatch. Ready-made views come as `{"views": (x1, x2)}`.
 
     Args:
         classifier: Any Keras model with one output.
@@ -44,11 +58,15 @@ class CRAugModel(keras.Model):
         alpha: Weight of the consistency term, or a function of the optimizer's step that gives it.
         views: Number of views, when `augmentation` is not a list. Two by default. One view is
             ordinary training with augmentation.
-        stop_gradient: "second" holds the later view of each pair still. "both" lets each view be
-            the other's still target, and averages. "none" lets both move.
+        stop_gradient: "second" holds the later view of each pair still, and "first" the earlier.
+            "both" lets each view be the other's still target, and averages. "none" lets both move.
+        supervise: "all" views, or only the "first", which each other view is then compared with.
+        representation: Name of a layer in the classifier whose outputs are compared instead of
+            the predictions, by "cosine", "mse" or a function.
+        mixing: A `MixUp` or `CutMix` layer, which mixes all views and the labels alike.
         stacked: Whether the views pass through the classifier as one batch, which is faster and
             shares batch-norm statistics. Views of different shapes never do.
-        confidence: Probability that such a prediction must reach to become a label.
+        confidence: Probability that a prediction must reach to become a label.
         unlabeled_weight: Weight of the cross-entropy on those labels, or a schedule like `alpha`.
         from_logits: Whether the classifier returns logits. By default its last layer or the
             compiled loss tells.
@@ -64,6 +82,9 @@ class CRAugModel(keras.Model):
         alpha: Weight = 0.5,
         views: int | None = None,
         stop_gradient: StopGradient = "second",
+        supervise: Supervise = "all",
+        representation: str | None = None,
+        mixing: keras.Layer | None = None,
         stacked: bool = True,
         confidence: float = 0.8,
         unlabeled_weight: Weight = 1.0,
@@ -74,26 +95,28 @@ class CRAugModel(keras.Model):
         # `compile` looks at this model's policy to decide on loss scaling.
         kwargs.setdefault("dtype", classifier.dtype_policy)
         super().__init__(**{"autocast": False, **kwargs})
-        if consistency in losses.DISTANCES.values():
-            consistency = consistency.__name__  # type: ignore[union-attr]
-        if isinstance(consistency, keras.Loss):
-            raise TypeError("`consistency` must give a value per example, which a Loss does not.")
-        if not callable(consistency):
-            choose("consistency", consistency, losses.DISTANCES)
         choose("stop_gradient", stop_gradient, dict.fromkeys(get_args(StopGradient)))
+        choose("supervise", supervise, dict.fromkeys(get_args(Supervise)))
         if not callable(alpha) and not alpha >= 0:
             raise ValueError(f"`alpha` must not be negative. Received: alpha={alpha}")
 
         self.classifier = classifier
-        self.augmentations = _one_layer_per_view(augmentation, views)
-        self.consistency = consistency
+        self.augmentations = arguments.one_layer_per_view(augmentation, views)
+        self.consistency = arguments.checked_consistency(consistency, bool(representation))
         self.alpha = alpha
         self.stop_gradient = stop_gradient
+        self.supervise = supervise
+        self.representation = representation
+        self.mixing = mixing
         self.stacked = stacked
         self.confidence = confidence
         self.unlabeled_weight = unlabeled_weight
         self.from_logits = from_logits
         self.multi_label = multi_label
+
+        arguments.check_mixing(mixing, [classifier, *self.augmentations])
+        if representation and classifier.built:
+            sublayers.named(classifier, representation)
 
         self.trackers = [keras.metrics.Mean(name=name) for name in _TRAINING_ONLY]
         streams.separate(streams.stream_states(self))
@@ -113,17 +136,18 @@ class CRAugModel(keras.Model):
     def build(self, input_shape: Any) -> None:
         if input_shape is None:
             return
-        input_shape, _ = _split_off_unlabeled(input_shape)
-        view = self._views_of(tree.map_shape_structure(keras.KerasTensor, input_shape))[0]
+        labeled, _ = batches.split_off_unlabeled(input_shape)
+        shapes = batches.one_per_view(labeled, self.views)
+        view = self._views_of(tree.map_shape_structure(keras.KerasTensor, shapes))[0]
         if not self.classifier.built:
             self.classifier(view)
 
     def call(self, inputs: Any, training: bool = False) -> Tensor:
-        inputs, _ = _split_off_unlabeled(inputs)
+        inputs = batches.plain(inputs)
         if self.augmentations[0] is not None:
             # A layer that changes the shape, such as a crop, is the only way into the classifier.
             fitted = self.augmentations[0](inputs, training=False)
-            if _example_shapes(fitted) != _example_shapes(inputs):
+            if batches.example_shapes(fitted) != batches.example_shapes(inputs):
                 inputs = fitted
         return self.classifier(inputs, training=training)
 
@@ -139,29 +163,36 @@ class CRAugModel(keras.Model):
         self, x: Any, y: Tensor, sample_weight: Tensor = None, replicas: int = 1
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """Returns this replica's share of the training loss, and the updated logs."""
-        x, unlabeled = _split_off_unlabeled(x)
+        x, unlabeled = batches.split_off_unlabeled(x)
         if not self.built:
             self.build(tree.map_structure(lambda part: (None, *part.shape[1:]), x))
-        batch = ops.shape(tree.flatten(x)[0])[0]
-        inputs = x
+        batch, sources = batches.size(x), batches.one_per_view(x, self.views)
         if unlabeled is not None:
             guesses = self(unlabeled, training=False)
-            inputs = tree.map_structure(_concatenate, x, unlabeled)
-        logits, kind, penalty = self._classify(self._views_of(inputs))
-        outputs = [kind.to_outputs(view[:batch]) for view in logits]
+            sources = [
+                *map(batches.concatenate, sources, batches.one_per_view(unlabeled, self.views))
+            ]
+        views, targets = self._views_of(sources), [weighting.Target(y, sample_weight)]
+        if self.mixing is not None:
+            mixed, partners, shares = self.mixing.mix(batches.rows(views, stop=batch))
+            views = batches.concatenate(mixed, batches.rows(views, start=batch))
+            targets = weighting.mixed_targets(targets[0], partners, shares)
+            y = weighting.dominant_labels(y, partners, shares)
 
-        # `compute_loss` is this replica's share, and adds the regularizers to every view.
-        supervised = sum(self.compute_loss(x, y, view, sample_weight) for view in outputs)
-        terms = {"supervised_loss": supervised * replicas - self.views * self._penalty()}
-        loss = terms["supervised_loss"] + penalty
+        classified = self._classify(views)
+        logits, kind = classified.logits, classified.kind
+        supervised = logits if self.supervise == "all" else logits[:1]
+        outputs = [kind.to_outputs(view[:batch]) for view in supervised]
+        terms = {"supervised_loss": self._supervised_loss(x, targets, outputs, replicas)}
+        loss = terms["supervised_loss"] + classified.penalty
 
         if self.views > 1:
-            distances, agreements = self._compare(logits, kind)
-            terms["consistency_loss"] = _mean(_weighted(distances, sample_weight))
-            terms["agreement"] = _mean(agreements)
+            distances, agreements = self._compare(classified)
+            terms["consistency_loss"] = weighting.mean(weighting.weighted(distances, sample_weight))
+            terms["agreement"] = weighting.mean(agreements)
             loss += self._value_now(self.alpha) * terms["consistency_loss"]
         if unlabeled is not None:
-            unlabeled_logits = [view[batch:] for view in logits]
+            unlabeled_logits = batches.rows(logits, start=batch)
             terms["unlabeled_loss"] = self._pseudo_label_loss(unlabeled_logits, guesses, kind)
             loss += self._value_now(self.unlabeled_weight) * terms["unlabeled_loss"]
 
@@ -180,48 +211,63 @@ class CRAugModel(keras.Model):
         with sublayers.computing_in_float32(self.classifier):
             self.classifier.export(filepath, *args, **kwargs)
 
-    def _views_of(self, x: Any) -> list[Any]:
-        return [x if layer is None else layer(x, training=True) for layer in self.augmentations]
+    def _views_of(self, sources: list[Any]) -> list[Any]:
+        pairs = zip(self.augmentations, sources, strict=True)
+        return [x if layer is None else layer(x, training=True) for layer, x in pairs]
 
-    def _classify(self, views: list[Any]) -> tuple[list[Tensor], OutputKind, Tensor]:
-        """Returns each view's logits, how the outputs were read, and the regularization loss."""
-        stack = self.stacked and all(_example_shapes(v) == _example_shapes(views[0]) for v in views)
-        batches = [tree.map_structure(_concatenate, *views)] if stack else views
-        logits, penalties = [], []
-        for batch in batches:
-            outputs = self.classifier(batch, training=True)
+    def _classify(self, views: list[Any]) -> Classified:
+        shapes = [batches.example_shapes(view) for view in views]
+        stack = self.stacked and all(shape == shapes[0] for shape in shapes)
+        passes = [batches.concatenate(*views)] if stack else views
+        logits, features, penalties = [], [], []
+        for inputs in passes:
+            with sublayers.outputs_of(self.classifier, self.representation) as inner:
+                outputs = self.classifier(inputs, training=True)
             if tree.is_nested(outputs):
                 raise ValueError(f"The classifier must have one output. Received: {outputs}")
             kind = OutputKind.infer(
                 self.classifier, self.loss, outputs.shape[-1], self.from_logits, self.multi_label
             )
-            logits += ops.split(kind.to_logits(outputs), len(views) // len(batches))
-            penalties.append(self._penalty())
-        return logits, kind, sum(penalties) / len(penalties)
+            logits += ops.split(kind.to_logits(outputs), len(views) // len(passes))
+            if inner:
+                features += ops.split(ops.cast(inner[-1], "float32"), len(views) // len(passes))
+            penalties.append(_total(self.classifier.losses))
+        return Classified(logits, features, kind, sum(penalties) / len(penalties))
 
-    def _compare(self, logits: list[Tensor], kind: OutputKind) -> tuple[Tensor, Tensor]:
+    def _supervised_loss(
+        self, x: Any, targets: list[weighting.Target], outputs: list[Tensor], replicas: int
+    ) -> Tensor:
+        # `compute_loss` is this replica's share, and adds the regularizers every time.
+        return sum(
+            share * (self.compute_loss(x, labels, view, weights) * replicas - _total(self.losses))
+            for view in outputs
+            for labels, weights, share in targets
+        )
+
+    def _compare(self, classified: Classified) -> tuple[Tensor, Tensor]:
         """Returns each example's distance and agreement between views."""
+        logits, features, kind, _ = classified
         distributions = [kind.to_distributions(view) for view in logits]
         if callable(self.consistency):
-            compared, distance = [kind.to_probabilities(view) for view in logits], self.consistency
+            compared, distance = features or [*map(kind.to_probabilities, logits)], self.consistency
+        elif features:
+            compared, distance = features, losses.FEATURE_DISTANCES[self.consistency]
         else:
             compared, distance = distributions, losses.DISTANCES[self.consistency]
-        return mean_distance(compared, distance, self.stop_gradient), agreement(distributions)
+        distances = mean_distance(pairs_of(compared, self.supervise), distance, self.stop_gradient)
+        return distances, agreement(pairs_of(distributions, self.supervise))
 
     def _pseudo_label_loss(self, logits: list[Tensor], guesses: Tensor, kind: OutputKind) -> Tensor:
         targets = kind.to_distributions(ops.stop_gradient(kind.to_logits(guesses)))
         values = [
             losses.pseudo_label(kind.to_distributions(x), targets, self.confidence) for x in logits
         ]
-        return _mean(ops.reshape(sum(values), (-1,)))
+        return weighting.mean(ops.reshape(sum(values), (-1,)))
 
     def _value_now(self, weight: Weight) -> Tensor:
         return ops.cast(
             weight(self.optimizer.iterations) if callable(weight) else weight, "float32"
         )
-
-    def _penalty(self) -> Tensor:
-        return sum(ops.sum(ops.cast(loss, "float32")) for loss in self.losses)
 
     def save_own_variables(self, store: Any) -> None:
         """Saves the random streams, so that training goes on as if it had never stopped."""
@@ -243,11 +289,13 @@ class CRAugModel(keras.Model):
         objects = {
             "classifier": self.classifier,
             "augmentation": self.augmentations[0] if shared else list(self.augmentations),
+            "mixing": self.mixing,
             "consistency": self.consistency,
             "alpha": self.alpha,
             "unlabeled_weight": self.unlabeled_weight,
         }
-        options = ("views", "stop_gradient", "stacked", "confidence", "from_logits", "multi_label")
+        options = ["views", "stop_gradient", "supervise", "representation", "stacked"]
+        options += ["confidence", "from_logits", "multi_label"]
         return {
             **super().get_config(),
             **keras.saving.serialize_keras_object(objects),
@@ -259,58 +307,5 @@ class CRAugModel(keras.Model):
         return cls(**keras.saving.deserialize_keras_object(config))
 
 
-def _one_layer_per_view(augmentation: Augmentation, views: int | None) -> list[keras.Layer | None]:
-    if isinstance(augmentation, Sequence):
-        layers = list(augmentation)
-    else:
-        layers = [augmentation] * (2 if views is None else views)
-    if not layers or views not in (None, len(layers)):
-        raise ValueError(
-            "There must be at least one view, and one layer for each in a list. "
-            f"Received: views={views}, augmentation={augmentation}"
-        )
-    for layer in layers:
-        if isinstance(layer, keras.Layer):
-            layer.trainable = False
-        elif layer is not None:
-            raise TypeError(f"An augmentation must be a Keras layer or None. Received: {layer!r}")
-    if any(map(sublayers.mixes_examples, layers)):
-        raise ValueError("MixUp and CutMix change the labels, so they cannot make a view.")
-    if all(map(sublayers.rescales, layers)):
-        warnings.warn(
-            "The augmentation holds a Rescaling or Normalization layer, which `evaluate`, "
-            "`predict` and `export` will skip. Move it into the classifier.",
-            stacklevel=3,
-        )
-    return layers
-
-
-def _example_shapes(batch: Any) -> list[tuple]:
-    return [tuple(part.shape[1:]) for part in tree.flatten(batch)]
-
-
-def _concatenate(*parts: Tensor) -> Tensor:
-    # An unchanged uint8 view can meet an augmented float32 one, which `concatenate` promotes.
-    return ops.concatenate(parts, axis=0)
-
-
-def _split_off_unlabeled(inputs: Any) -> tuple[Any, Any]:
-    if isinstance(inputs, dict) and inputs.keys() == {"labeled", "unlabeled"}:
-        return inputs["labeled"], inputs["unlabeled"]
-    return inputs, None
-
-
-def _weighted(values: Tensor, sample_weight: Tensor) -> Tensor:
-    """Weights the first values, which are the labelled examples', and leaves the rest."""
-    if sample_weight is None:
-        return values
-    weights = ops.cast(sample_weight, "float32")
-    if len(weights.shape) > 1:
-        weights = ops.mean(weights, axis=tuple(range(1, len(weights.shape))))
-    count = ops.shape(weights)[0]
-    return ops.concatenate([values[:count] * weights, values[count:]])
-
-
-def _mean(values: Tensor) -> Tensor:
-    # A replica's batch can be empty, and its mean must then be 0.
-    return ops.sum(values) / ops.maximum(ops.cast(ops.shape(values)[0], "float32"), 1.0)
+def _total(penalties: list[Tensor]) -> Tensor:
+    return sum(ops.sum(ops.cast(penalty, "float32")) for penalty in penalties)

@@ -10,6 +10,12 @@ def stream_states(model: keras.Layer) -> list[keras.Variable]:
     return [variable for variable in model.variables if id(variable) not in weights]
 
 
+def restart(layer: keras.Layer, seed: int) -> None:
+    """Makes a layer's draws depend on `seed` alone, and leaves the global seed as it is."""
+    for index, state in enumerate(stream_states(layer)):
+        state.assign([seed + index, 0])
+
+
 def separate(states: list[keras.Variable]) -> None:
     """Reseeds any stream that repeats an earlier one: equal seeds would give equal views."""
     taken: set[int] = set()

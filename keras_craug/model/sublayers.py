@@ -2,8 +2,13 @@
 
 import contextlib
 from collections.abc import Iterator
+from typing import Any
+from unittest import mock
 
 import keras
+
+from keras_craug.errors import some_of
+from keras_craug.types import Tensor
 
 
 def all_within(layer: keras.Layer | None) -> list[keras.Layer]:
@@ -16,14 +21,49 @@ def rescales(layer: keras.Layer | None) -> bool:
     return any(isinstance(nested, scalers) for nested in all_within(layer))
 
 
-def mixes_examples(layer: keras.Layer | None) -> bool:
+def mixes_labels(layer: keras.Layer | None) -> bool:
     mixers = (keras.layers.MixUp, keras.layers.CutMix)
-    return any(isinstance(nested, mixers) for nested in all_within(layer))
+    return any(
+        isinstance(nested, mixers) or getattr(nested, "mixes_labels", False)
+        for nested in all_within(layer)
+    )
 
 
 def may_add_weights(layer: keras.Layer | None) -> bool:
     """Whether any of it still has a `build` method to run."""
     return any(not x.built and type(x).build is not keras.Layer.build for x in all_within(layer))
+
+
+def named(model: keras.Model, name: str) -> keras.Layer:
+    """Returns the one layer of that name, however deeply it is nested."""
+    found = [layer for layer in all_within(model) if layer.name == name]
+    if len(found) != 1:
+        names = [layer.name for layer in all_within(model)[1:]]
+        raise ValueError(
+            f"The classifier has {len(found)} layers named {name!r}, and must have one. "
+            f"Its layers are {some_of(names, 30)}."
+        )
+    return found[0]
+
+
+@contextlib.contextmanager
+def outputs_of(model: keras.Model, name: str | None) -> Iterator[list[Tensor]]:
+    """Collects what a named layer returns. Unlike a second model, it suits subclassed ones too."""
+    outputs: list[Tensor] = []
+    if name is None:
+        yield outputs
+        return
+    layer = named(model, name)
+    call = layer.call
+
+    def recording(*args: Any, **kwargs: Any) -> Tensor:
+        outputs.append(call(*args, **kwargs))
+        return outputs[-1]
+
+    with mock.patch.object(layer, "call", recording):
+        yield outputs
+    if not outputs or keras.tree.is_nested(outputs[-1]):
+        raise ValueError(f"The classifier's layer {name!r} must run, and must return one tensor.")
 
 
 @contextlib.contextmanager

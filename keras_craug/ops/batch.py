@@ -1,6 +1,9 @@
-"""Broadcasting of per-example values."""
+"""Treating the examples of a batch differently."""
 
-from keras import ops
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from keras import ops, tree
 
 from keras_craug.ops import native
 from keras_craug.types import Tensor
@@ -15,6 +18,35 @@ def per_example(values: Tensor, like: Tensor) -> Tensor:
 def select(chosen: Tensor, if_chosen: Tensor, otherwise: Tensor) -> Tensor:
     """Takes each example from one of two batches, by a `(batch,)` boolean."""
     return ops.where(per_example(chosen, if_chosen), if_chosen, otherwise)
+
+
+@native.fused
+def blend(values: Tensor, partners: Tensor, shares: Tensor) -> Tensor:
+    """Takes `shares` of each example, and the rest from the one whose index is in `partners`."""
+    shares = per_example(shares, values)
+    return shares * values + (1 - shares) * ops.take(values, partners, axis=0)
+
+
+def deal(inputs: Any, functions: Sequence[Callable[[Any], Any]], lots: Tensor) -> Any:
+    """Puts each example through one of the functions, at the cost of one pass over the batch.
+
+    The examples are dealt into equal hands, which keeps every shape known to the compiler. `lots`
+    are `(batch, len(functions))` uniform draws. Spare places repeat an example, and are dropped.
+    """
+    batch, count = ops.shape(lots)[0], len(functions)
+    size = (batch + count - 1) // count
+    order = ops.argsort(ops.reshape(lots, (-1,))[: count * size])
+    hands = ops.unstack(ops.reshape(ops.mod(order, ops.maximum(batch, 1)), (count, size)))
+    outputs = [
+        function(take(inputs, hand)) for function, hand in zip(functions, hands, strict=True)
+    ]
+    joined = tree.map_structure(lambda *parts: ops.concatenate(parts), *outputs)
+    return take(joined, ops.argsort(order)[:batch])
+
+
+def take(inputs: Any, indices: Tensor) -> Any:
+    """Picks examples from a batch, which may be nested."""
+    return tree.map_structure(lambda part: ops.take(part, indices, axis=0), inputs)
 
 
 def positions(count: int | Tensor) -> Tensor:

@@ -51,6 +51,19 @@ def rotate(images: Tensor, degrees: Tensor, fill: Fill) -> Tensor:
     return warp(images, ((cos, sin), (-sin, cos)), fill)
 
 
+def shear(images: Tensor, across: Tensor, down: Tensor, fill: Fill) -> Tensor:
+    """Leans upright lines right by `across` degrees, then tips level lines by `down` degrees."""
+    lean, fall = (ops.tan(degrees * (math.pi / 180)) for degrees in (across, down))
+    return warp(images, ((ops.ones_like(lean), -fall), (lean, 1 - lean * fall)), fill)
+
+
+@native.fused
+def scale(images: Tensor, taller: Tensor, wider: Tensor, fill: Fill) -> Tensor:
+    """Magnifies each image about its centre. It is `warp` for a diagonal map, an axis at a time."""
+    images = _scale_rows(images, taller, fill)
+    return ops.swapaxes(_scale_rows(ops.swapaxes(images, 1, 2), wider, fill), 1, 2)
+
+
 @native.fused
 def warp(images: Tensor, matrix: tuple[tuple[Tensor, Tensor], ...], fill: Fill) -> Tensor:
     """Samples each image bilinearly through a linear map about its centre.
@@ -95,6 +108,21 @@ def _resample_rows(images: Tensor, start: Tensor, extent: Tensor, target: int) -
         native.gather(images, rows[..., tap]) * weights[..., tap, None, None]
         for tap in range(int(taps))
     )
+
+
+def _scale_rows(images: Tensor, factor: Tensor, fill: Fill) -> Tensor:
+    height = ops.shape(images)[1]
+    middle = (ops.cast(height, "float32") - 1) / 2
+    exact = (positions(height) - middle) / factor[:, None] + middle
+
+    def weighted(rows: Tensor) -> Tensor:
+        weights, rows = 1 - ops.abs(rows - exact), ops.cast(rows, "int32")
+        inside = _fold(rows, height, fill)
+        if fill == "zeros":
+            weights = ops.where(ops.equal(rows, inside), weights, 0.0)
+        return native.gather(images, inside) * weights[..., None, None]
+
+    return weighted(ops.floor(exact)) + weighted(ops.floor(exact) + 1)
 
 
 def _pixels_at(images: Tensor, rows: Tensor, columns: Tensor, fill: Fill) -> Tensor:

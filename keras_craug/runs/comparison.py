@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,9 @@ import numpy as np
 from keras_craug import storage
 from keras_craug.data import Dataset, load
 from keras_craug.data.sources import Data, Inputs
-from keras_craug.errors import InputError
+from keras_craug.errors import InputError, choose
 from keras_craug.evaluation import paired, plots
+from keras_craug.evaluation.imbalance import balancing_weights
 from keras_craug.progress import log
 from keras_craug.runs import claims, controls, fitting, recipes
 from keras_craug.runs.settings import Settings
@@ -51,6 +53,7 @@ def compare(
     *,
     seeds: int = 3,
     folds: int | None = None,
+    also: Sequence[str] = (),
     unlabeled: Inputs | None = None,
     config: str | os.PathLike | None = None,
     **options: Any,
@@ -58,19 +61,22 @@ def compare(
     """Measures whether consistency helps on this data, against controls at equal compute.
 
     Every repeat trains five methods on one split with one seed. A second call with the same `out`
-    goes on from where the first stopped, and may add seeds.
+    goes on from where the first stopped, and may add seeds or methods.
 
     Args:
         data: Anything that `train` takes.
         out: The folder for the runs' records, `comparison.json` and `comparison.png`.
         seeds: Number of repeats. Each draws anew any split that the data does not give.
         folds: Test on each of this many folds of all the data instead, which suits small sets.
+        also: Further methods: "dac", and its baseline "added". See `train`'s `objective`.
         unlabeled: Examples without labels, for the default method.
         config: A TOML or JSON file of options.
         **options: Options of `train`. Those about consistency apply to the default method.
     """
     if (folds or seeds) < 2:
         raise InputError("An interval needs at least 2 seeds or folds.")
+    for name in also:
+        choose("method", name, controls.EXTRA_METHODS)
     settings, folder = Settings.parse(options, config), Path(out).expanduser()
     marker = folder / "plan.json"
     with claims.claimed(marker, resume=True):
@@ -83,11 +89,13 @@ def compare(
             claims.refuse_changes(folder, json.loads(marker.read_text()), plan)
         storage.write_json(marker, plan)
 
-        runs: dict[str, list[paired.Scores]] = {method: [] for method in controls.METHODS}
+        runs: dict[str, list[paired.Scores]] = {x: [] for x in (*controls.METHODS, *also)}
+        numbers = list(controls.METHODS | controls.EXTRA_METHODS)
         for repeat in range(folds or seeds):
             seed = settings.seed + repeat
             split = dataset.fold(repeat, folds, settings.seed) if folds else dataset.resplit(seed)
-            for number, method in enumerate(controls.METHODS, start=1):
+            for method in runs:
+                number = numbers.index(method) + 1
                 record = folder / "runs" / f"repeat{repeat + 1}-method{number}.json"
                 if not record.exists():
                     log.info("Repeat %d of %d: %s", repeat + 1, folds or seeds, method)
@@ -105,8 +113,9 @@ def _train(record: Path, method: str, settings: Settings, dataset: Dataset) -> N
     indices = dataset.indices("test")
     labels = dataset.labels[indices]
     correct = fitted.predictor.logits(dataset.contents("test")).argmax(-1) == labels
-    weights = 1 / np.bincount(labels)[labels]
-    scores = list(zip(indices.tolist(), (correct * weights / weights.mean()).tolist(), strict=True))
+    scores = list(
+        zip(indices.tolist(), (correct * balancing_weights(labels)).tolist(), strict=True)
+    )
     storage.write_json(
         record, {"method": method, "settings": settings.model_dump(), "scores": scores}
     )

@@ -8,12 +8,14 @@ from pathlib import Path
 
 import keras
 import numpy as np
+from scipy import stats
 
 from keras_craug import progress
 from keras_craug.data import Dataset
 from keras_craug.data.batches import Batches
 from keras_craug.errors import InputError
 from keras_craug.evaluation import calibration, metrics
+from keras_craug.evaluation.imbalance import balancing_weights
 from keras_craug.runs import classifiers, devices, recipes, resident
 from keras_craug.runs.checkpoint import Checkpoint, TrainingState
 from keras_craug.runs.cluster import ONE_DEVICE, Cluster
@@ -21,7 +23,7 @@ from keras_craug.runs.settings import Settings
 from keras_craug.schedules import ErrorScaled
 from keras_craug.serving.predictor import Predictor
 
-_STANDARD_ERRORS = 1.645  # A one-sided test at 5%.
+_SIGNIFICANCE = 0.05
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Training:
             dataset,
             settings.batch_size,
             settings.seed,
+            settings.unlabeled_ratio,
             multiple_of=devices.steps_per_execution(),
             as_indices=resident.is_worthwhile(dataset),
         )
@@ -105,18 +108,22 @@ class Training:
         """Returns the last epoch, unless the best one on validation is measurably better.
 
         On a small validation set the best of many epochs is mostly the luckiest, and tests worse
-        than the end of the schedule.
+        than the end of the schedule. So the test is corrected for the number of epochs.
         """
         best = self.state.best_epoch, self.state.best_weights
         last = len(self.state.history), self.model.classifier.get_weights()
-        labels, losses = self.dataset.labels[self.dataset.indices("val")], []
-        for epoch, weights in (last, best):
-            self.predictor.classifier.set_weights(weights)
-            logits = self.predictor.logits(self.dataset.contents("val"))
-            logits /= self.state.history[epoch - 1]["temperature"]
-            losses.append(metrics.example_losses(logits, labels) / np.bincount(labels)[labels])
-        gains = losses[0] - losses[1]
-        return best if gains.mean() > _STANDARD_ERRORS * gains.std() / len(gains) ** 0.5 else last
+        if best[0] == last[0]:
+            return last
+        gains = self._validation_losses(*last) - self._validation_losses(*best)
+        test = stats.ttest_1samp(gains, 0.0, alternative="greater")
+        return best if test.pvalue < _SIGNIFICANCE / last[0] else last
+
+    def _validation_losses(self, epoch: int, weights: list[np.ndarray]) -> np.ndarray:
+        labels = self.dataset.labels[self.dataset.indices("val")]
+        self.predictor.classifier.set_weights(weights)
+        logits = self.predictor.logits(self.dataset.contents("val"))
+        logits /= self.state.history[epoch - 1]["temperature"]
+        return metrics.example_losses(logits, labels) * balancing_weights(labels)
 
     def _finish_epoch(self, row: dict[str, float]) -> None:
         weights = self.model.classifier.get_weights()

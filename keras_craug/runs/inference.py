@@ -15,6 +15,7 @@ from keras_craug.data.examples import UNLABELED, Example, checked_split
 from keras_craug.errors import InputError, some_of
 from keras_craug.evaluation import metrics
 from keras_craug.progress import log
+from keras_craug.runs import averaging
 from keras_craug.runs.folder import RunFolder
 from keras_craug.serving.predictor import Predictor
 
@@ -32,6 +33,7 @@ def predict(
     run: str | os.PathLike,
     inputs: sources.Inputs,
     *,
+    average: str | int | None = None,
     skip_unreadable: bool = False,
 ) -> list[Prediction]:
     """Classifies files, every file below folders, or the rows of an array.
@@ -39,9 +41,11 @@ def predict(
     Args:
         run: A finished run folder.
         inputs: Paths, or an array of 0-255 images or of waveforms at the run's rate.
+        average: A group to average the logits over ("mirror", "quarter_turns" or "dihedral"), or
+            a number of views to draw from the run's augmentation.
         skip_unreadable: Whether to leave out unreadable files rather than stop.
     """
-    predictor = RunFolder(run).predictor()
+    predictor = averaging.predictor_of(RunFolder(run), average)
     examples = sources.read_unlabeled(inputs, predictor.format.modality)
     answered, _, logits = _answer(predictor, examples, skip_unreadable)
     return [
@@ -55,6 +59,7 @@ def evaluate(
     data: sources.Data | None = None,
     *,
     split: str | None = None,
+    average: str | int | None = None,
     skip_unreadable: bool = False,
 ) -> dict[str, Any]:
     """Scores a run's model on its own test split, or on other labelled data.
@@ -66,13 +71,14 @@ def evaluate(
         run: A finished run folder.
         data: Anything that `train` takes. If it has a test split, only that is scored.
         split: "train", "val" or "test", to choose the split.
+        average: As in `predict`.
         skip_unreadable: Whether to leave out unreadable files rather than stop.
 
     Returns:
         `examples`, `accuracy`, `accuracy_interval`, `balanced_accuracy`, `loss` and `recall`.
     """
     folder = RunFolder(run)
-    predictor, recorded = folder.predictor(), folder.splits()
+    predictor, recorded = averaging.predictor_of(folder, average), folder.splits()
     wanted = checked_split(split or "test")
 
     if data is None:

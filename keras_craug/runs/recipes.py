@@ -11,7 +11,9 @@ from keras import ops
 from keras_craug import layers, presets, schedules
 from keras_craug.data import Dataset
 from keras_craug.data.batches import Batches
-from keras_craug.data.formats import AudioFormat
+from keras_craug.data.formats import AudioFormat, Format
+from keras_craug.errors import InputError
+from keras_craug.layers.audio.environment import Sounds
 from keras_craug.model import CRAugModel
 from keras_craug.runs import classifiers, devices, resident
 from keras_craug.runs.settings import Settings
@@ -21,6 +23,11 @@ ModelMaker = Callable[[Settings, Dataset, int], CRAugModel]
 
 _COMPACT = ("small_convnet", "tc_resnet")
 _WARM_UP_SHARE = 0.1
+_OBJECTIVES: dict[str, dict[str, Any]] = {
+    "craug": {"consistency": "symmetric_kl", "stop_gradient": "both"},
+    "dac": {"consistency": "cosine", "stop_gradient": "none", "alpha": 4.0},
+    "added": {"consistency": "cosine", "stop_gradient": "none", "alpha": 0.0},
+}
 
 
 def complete(settings: Settings, dataset: Dataset) -> Settings:
@@ -34,13 +41,16 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
         chosen = {"image_size": format.size, "backbone": "small_convnet"}
     batches = Batches(dataset, settings.batch_size, settings.seed)
     epochs = settings.epochs or _suitable_epochs(batches.examples_per_epoch, bool(settings.weights))
+    suitable = dataset.source.preset or _suitable_preset(dataset)
     chosen |= {
-        "augment": dataset.source.preset or _suitable_preset(dataset),
+        # A guessed label teaches something only if the views are much harder than the original.
+        "augment": "strong" if suitable == "photos" and dataset.has_unlabeled else suitable,
         "epochs": epochs,
         # Decay acts at every step, so a long run needs less of it.
         "weight_decay": round(0.5 * min(1, 3500 / (epochs * batches.steps_per_epoch)), 4),
         "learning_rate": 4e-3 if (settings.backbone or chosen["backbone"]) in _COMPACT else 1e-3,
     }
+    chosen |= _OBJECTIVES[settings.objective]
     if settings.weights:
         chosen |= {"backbone": "resnet18", "learning_rate": 1e-4}
     return settings.model_copy(
@@ -49,11 +59,14 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
 
 
 def augmentation(settings: Settings, dataset: Dataset) -> layers.Pipeline:
-    format, name = dataset.format, str(settings.augment)
+    noise = None if settings.augment in ("none", "paper") else dataset.source.noise
+    return preset(settings, dataset.format, noise)
+
+
+def preset(settings: Settings, format: Format, noise: Sounds | None = None) -> layers.Pipeline:
     if isinstance(format, AudioFormat):
-        noise = None if name in ("none", "paper") else dataset.source.noise
-        return presets.audio(format.sample_rate, name, noise=noise)
-    return presets.image(format.size, name)
+        return presets.audio(format.sample_rate, str(settings.augment), noise=noise)
+    return presets.image(format.size, str(settings.augment))
 
 
 def model_options(settings: Settings, dataset: Dataset, steps: int) -> dict[str, Any]:
@@ -62,15 +75,16 @@ def model_options(settings: Settings, dataset: Dataset, steps: int) -> dict[str,
     alpha: Callable[[Tensor], Tensor] = schedules.ErrorScaled(settings.alpha_per_error, ramp)
     if settings.alpha is not None:
         alpha = schedules.RampUp(settings.alpha, ramp)
-    classifier, views = classifiers.build(settings, dataset), augmentation(settings, dataset)
-    if resident.is_worthwhile(dataset):
-        views = layers.Pipeline([resident.Lookup(dataset), views])
+    is_dac = settings.objective == "dac"
+    if settings.objective != "craug" and settings.views < 2:
+        raise InputError(f"The {settings.objective} objective needs at least two views.")
     return {
-        "classifier": classifier,
-        "augmentation": views,
+        "classifier": classifiers.build(settings, dataset),
+        "augmentation": _views(settings, dataset),
+        "supervise": "first" if is_dac else "all",
+        "representation": "features" if is_dac else None,
         "consistency": settings.consistency,
         "alpha": alpha,
-        "views": settings.views,
         "stop_gradient": settings.stop_gradient,
         "confidence": settings.confidence,
         "unlabeled_weight": 0.0 if settings.alpha == 0 else settings.unlabeled_weight,
@@ -92,6 +106,16 @@ def compile_model(model: CRAugModel, settings: Settings, dataset: Dataset, steps
         steps_per_execution=devices.steps_per_execution(),
     )
     model.optimizer.build(model.trainable_variables)
+
+
+def _views(settings: Settings, dataset: Dataset) -> list[keras.Layer | None]:
+    clean, augmented = None, augmentation(settings, dataset)
+    if resident.is_worthwhile(dataset):
+        clean = resident.Lookup(dataset)
+        augmented = layers.Pipeline([clean, augmented])
+    return [augmented if settings.objective == "craug" else clean] + [augmented] * (
+        settings.views - 1
+    )
 
 
 def _optimizer(settings: Settings, steps: int) -> keras.Optimizer:

@@ -11,8 +11,10 @@ import numpy as np
 
 from keras_craug.data import load
 from keras_craug.data.sources import Data
-from keras_craug.errors import InputError
+from keras_craug.errors import InputError, choose
+from keras_craug.invariance import GROUPS
 from keras_craug.progress import log
+from keras_craug.runs import averaging
 from keras_craug.runs.folder import RunFolder
 from keras_craug.serving import exporting
 from keras_craug.serving.exporting import Export
@@ -26,6 +28,7 @@ def export(
     to: str | os.PathLike | None = None,
     format: str = "savedmodel",
     *,
+    average: str | None = None,
     int8: bool = False,
     data: Data | None = None,
 ) -> Export:
@@ -35,6 +38,7 @@ def export(
         run: A finished run folder.
         to: The file or folder to make. By default it is under `saved_models/`.
         format: "savedmodel", "litert" or "onnx".
+        average: A group to average the logits over: "mirror", "quarter_turns" or "dihedral".
         int8: Whether to quantize a LiteRT model. Its ranges come from the training examples.
         data: The run's data, for `int8`, if it is no longer where it was.
     """
@@ -43,6 +47,8 @@ def export(
         raise InputError("Export needs the TensorFlow backend. Set KERAS_BACKEND=tensorflow.")
     if int8 and format != "litert":
         raise InputError("Only the litert format has an int8 form.")
+    if average is not None:
+        choose("group", average, GROUPS)
     exporting.runtime(format)
     suffix = {"litert": ".int8.tflite" if int8 else ".tflite", "onnx": ".onnx"}.get(format, "")
     path = Path(to or f"saved_models/{folder.path.resolve().name}{suffix}").expanduser()
@@ -50,7 +56,7 @@ def export(
         if target.exists():
             raise InputError(f"{target} already exists. Choose another path.")
 
-    predictor = folder.predictor()
+    predictor = averaging.predictor_of(folder, average)
     if not int8:
         return exporting.write_checked(predictor, path, format)
     dataset = load(folder.data(data), **folder.settings().for_data())

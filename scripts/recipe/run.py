@@ -53,11 +53,13 @@ def planned() -> Iterator[tuple[Experiment, dict[str, Any]]]:
 
 def measure(experiment: Experiment, options: dict[str, Any], data: str) -> dict[str, Any]:
     task, searching = tasks.TASKS[experiment.task], experiment.stage == "search"
-    full = tasks.corpus(data, storage.cache_folder() / f"recipe-{task.corpus}.npz")
+    options = tasks.OPTIONS[task.corpus] | options
+    cache = storage.cache_folder() / f"recipe-{task.corpus}.npz"
+    full = tasks.corpus(data, cache, options.get("image_size"))
     splits, spare, is_wrong = tasks.draw(task, full, experiment.seed, searching)
 
     variant, compute = options.pop("variant", None), options.pop("compute", 1)
-    settings = Settings(seed=experiment.seed, **tasks.OPTIONS[task.corpus] | options)
+    settings = Settings(seed=experiment.seed, **options)
     unlabeled = spare if task.unlabeled and settings.views > 1 else None
     dataset = craug.data.load(splits, unlabeled=unlabeled, **settings.for_data())
     settings = recipes.complete(settings, dataset)
@@ -79,7 +81,7 @@ def measure(experiment: Experiment, options: dict[str, Any], data: str) -> dict[
     if np.any(is_wrong):
         doubt = metrics.doubt(fitted.predictor.logits(splits["train"][0]), splits["train"][1])
         result["suspects_auc"] = float(roc_auc_score(is_wrong, doubt))
-    if searching:
+    if searching and not settings.weights:
         variants.recalibrate_batch_norm(fitted.predictor, splits["train"][0])
         result["accuracy_recalibrated"] = accuracy("test")
     for name, weights in (

@@ -47,16 +47,17 @@ class _MeanTeacher(CRAugModel):
         teacher.trainable = False
         self.teacher = teacher
 
-    def _views_of(self, x: Tensor) -> list[Tensor]:
-        views = super()._views_of(x)
+    def _views_of(self, sources: list[Tensor]) -> list[Tensor]:
+        views = super()._views_of(sources)
         for average, weight in zip(self.teacher.weights, self.classifier.weights, strict=True):
             average.assign(0.99 * average + 0.01 * weight)
         self._targets = tuple(ops.stop_gradient(self.teacher(view)) for view in reversed(views))
         return views
 
-    def _compare(self, logits: list[Tensor], kind: Any) -> tuple[Tensor, Tensor]:
+    def _compare(self, classified: Any) -> tuple[Tensor, Tensor]:
         distance = losses.DISTANCES[self.consistency]
-        return sum(map(distance, logits, self._targets)) / 2, super()._compare(logits, kind)[1]
+        distances = sum(map(distance, classified.logits, self._targets)) / 2
+        return distances, super()._compare(classified)[1]
 
 
 def views_label_each_other(settings: Settings, dataset: Dataset, steps: int) -> CRAugModel:

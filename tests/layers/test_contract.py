@@ -13,6 +13,7 @@ from tests.helpers import augmented, random, to_numpy
 IMAGE = random().uniform(0, 255, (12, 12, 3)).astype("float32")
 WAVEFORM = random().normal(0, 0.1, 1200).astype("float32")
 SPECTROGRAM = random().normal(-40, 10, (30, 20)).astype("float32")
+TEXT = np.array([*range(1, 41), *[0] * 8], "int32")
 SOUNDS = list(random(1).normal(0, 1, (4, 300)))
 
 CASES = {
@@ -20,6 +21,17 @@ CASES = {
     layers.RandomFlip: (IMAGE,),
     layers.RandomRotation: (IMAGE,),
     layers.RandomTranslation: (IMAGE,),
+    layers.RandomZoom: (IMAGE,),
+    layers.RandomStretch: (IMAGE,),
+    layers.RandomShear: (IMAGE,),
+    layers.RandomChannelShift: (IMAGE,),
+    layers.RandomBlur: (IMAGE,),
+    layers.RandomSharpen: (IMAGE,),
+    layers.RandomErasing: (IMAGE,),
+    layers.TrivialAugment: (IMAGE,),
+    layers.MixUp: (IMAGE,),
+    layers.CutMix: (IMAGE,),
+    layers.MixStyle: (IMAGE,),
     layers.RandomColorJitter: (IMAGE,),
     layers.RandomGrayscale: (IMAGE,),
     layers.RandomPixelNoise: (IMAGE,),
@@ -34,9 +46,15 @@ CASES = {
     layers.RandomImpulseResponse: (WAVEFORM, SOUNDS),
     layers.RandomTimeMask: (SPECTROGRAM,),
     layers.RandomFrequencyMask: (SPECTROGRAM,),
+    layers.RandomWordShuffle: (TEXT,),
+    layers.RandomSentenceShuffle: (TEXT, [5, 12, 30]),
+    layers.RandomWordDeletion: (TEXT,),
+    layers.RandomWordInsertion: (TEXT,),
+    layers.RandomSynonym: (TEXT, {word: [word + 50, word + 100] for word in range(1, 41)}),
     layers.Pipeline: (IMAGE, lambda: [layers.RandomColorJitter(seed=1)]),
     layers.RandomChoice: (IMAGE, lambda: [layers.RandomGrayscale(), layers.RandomRotation(seed=1)]),
 }
+MIXERS = (layers.MixUp, layers.CutMix, layers.MixStyle)
 
 
 @pytest.fixture(params=CASES, ids=lambda cls: cls.__name__)
@@ -47,7 +65,10 @@ def case(request):
     def make(**options):
         return request.param(*(x() if callable(x) else x for x in arguments), **options)
 
-    return make, np.stack([example] * 32)
+    batch = np.stack([example] * 32)
+    if request.param in MIXERS:  # Copies of one example would mix to that example.
+        batch[::2] = 128 - example[::-1] / 2
+    return make, batch
 
 
 def changed(before, after):
@@ -79,21 +100,23 @@ def test_parameters_differ_between_examples(case):
     make, batch = case
     if isinstance(make(), layers.RandomGrayscale):
         pytest.skip("greyscale has no parameter")
-    assert len(np.unique(augmented(make(), batch).round(2), axis=0)) > 1
+    assert len(np.unique(augmented(make(), batch).round(2), axis=0)) > len(np.unique(batch, axis=0))
 
 
-def test_compiles_and_stays_float32_under_mixed_precision(case):
+def test_compiles_and_keeps_its_type_under_mixed_precision(case):
     make, batch = case
     keras.config.set_dtype_policy("mixed_float16")
     outputs = to_numpy(helpers.compiled(make())(batch))
-    assert outputs.dtype == "float32"
+    assert outputs.dtype == batch.dtype
     assert np.isfinite(outputs).all()
     assert changed(batch, outputs).any()
 
 
 def test_survives_a_keras_file(case, tmp_path):
     make, batch = case
-    model = keras.Sequential([keras.Input(batch.shape[1:]), make(p=0.9, seed=3)])
+    model = keras.Sequential(
+        [keras.Input(batch.shape[1:], dtype=batch.dtype.name), make(p=0.9, seed=3)]
+    )
     model.save(tmp_path / "model.keras")
     loaded = keras.saving.load_model(tmp_path / "model.keras")
     np.testing.assert_array_equal(augmented(loaded, batch), augmented(model, batch))
@@ -101,7 +124,7 @@ def test_survives_a_keras_file(case, tmp_path):
 
 def test_names_the_shape_that_it_cannot_take(case):
     make, _ = case
-    with pytest.raises(ValueError, match=r"Received: shape=\(5,\)"):
+    with pytest.raises(ValueError, match=r"Received: shape=\(\d,\)"):
         make()(np.zeros(5), training=True)
 
 
@@ -145,6 +168,9 @@ def test_silent_loud_and_very_short_clips_stay_finite(preset, sample_rate, sampl
         lambda: layers.RandomRotation(degrees=15),
         lambda: layers.RandomRotation(fill="wrap"),
         lambda: layers.RandomResizedCrop(8, scale=(0.5, 2)),
+        lambda: layers.MixUp(concentration=0),
+        lambda: layers.RandomSentenceShuffle([0]),
+        lambda: layers.RandomSynonym({5: [1]}, special_ids=[1]),
         lambda: layers.RandomTimeStretch(rate=(1.25, 0.8)),
         lambda: layers.RandomPitchShift(sample_rate=16),
         lambda: layers.LogMelSpectrogram(window_ms=0.025),

@@ -279,8 +279,3 @@ def test_names_that_suggest_probabilities_do_not_mislead(make, loss):
     model = craug.CRAugModel(make(), views=1)
     model.compile(keras.optimizers.SGD(0.0), loss)
     assert train(model)["loss"][0] == pytest.approx(model.evaluate(IMAGES, LABELS, verbose=0))
-
-
-def test_layers_that_would_need_mixed_labels_are_refused():
-    with pytest.raises(ValueError, match="change the labels"):
-        craug.CRAugModel(tiny(), craug.layers.Pipeline([layers.MixUp()]))

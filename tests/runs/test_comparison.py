@@ -5,7 +5,7 @@ import pytest
 
 import keras_craug as craug
 from keras_craug.evaluation.paired import Difference
-from keras_craug.runs import comparison, controls, fitting
+from keras_craug.runs import comparison, controls, fitting, recipes
 from keras_craug.runs.settings import Settings
 from tests import helpers
 
@@ -28,22 +28,40 @@ def test_compares_on_folds_and_resumes(pictures, tmp_path, monkeypatch):
     monkeypatch.setattr(fitting.Training, "run", lambda *args: trained.append(1) or run(*args))
     assert craug.compare(pictures, tmp_path, **options) == result
     assert len(trained) == 1
+    extended = craug.compare(pictures, tmp_path, also=["dac"], **options)
+    assert (list(extended.differences), len(trained)) == (["default", "dac"], 3)
     with pytest.raises(craug.InputError, match="alpha was"):
         craug.compare(pictures, tmp_path, alpha=1.5, **options)
 
 
 @pytest.mark.parametrize("with_unlabeled", [False, True])
 def test_every_method_classifies_equally_many_views(with_unlabeled, pictures, tmp_path):
-    """Guessing the unlabelled examples' labels costs the default two more in six epochs."""
+    """Guessing an unlabelled example's label costs a third of a view."""
     unlabeled = helpers.write_pictures(tmp_path, 2, seed=1) if with_unlabeled else None
     dataset = craug.data.load(pictures, unlabeled=unlabeled)
-    arranged = [
-        controls.arrange(method, Settings(epochs=6), dataset) for method in controls.METHODS
-    ]
-    views = [
-        x.epochs * x.views * (2 if len(data.indices("unlabeled")) else 1) for x, data in arranged
-    ]
-    assert views == ([26, 26, 26, 26, 24] if with_unlabeled else [12] * 5)
+    default = Settings(epochs=6, unlabeled_ratio=3)
+    methods = controls.METHODS | controls.EXTRA_METHODS
+    arranged = {method: controls.arrange(method, default, dataset) for method in methods}
+    costs = {
+        method: x.epochs * (x.views + 3 * (x.views + 1 / 3) * data.has_unlabeled)
+        for method, (x, data) in arranged.items()
+    }
+    assert costs == pytest.approx(dict.fromkeys(methods, 54 if with_unlabeled else 12))
+
+
+@pytest.mark.parametrize(
+    ("method", "supervise", "representation", "alpha"),
+    [("dac", "first", "features", 4), ("added", "all", None, 0)],
+)
+def test_the_lecture_notes_objectives_keep_one_view_clean(
+    method, supervise, representation, alpha, pictures
+):
+    dataset = craug.data.load(pictures, image_size=8)
+    settings, _ = controls.arrange(method, recipes.complete(Settings(alpha=9), dataset), dataset)
+    model = recipes.model(settings, dataset, steps=10)
+    assert [layer is None for layer in model.augmentations] == [True, False]
+    assert (model.supervise, model.representation) == (supervise, representation)
+    assert float(model.alpha(10)) == alpha
 
 
 @pytest.mark.parametrize(

@@ -9,14 +9,32 @@ from keras_craug.layers.base import checked_fraction, checked_range, register
 from keras_craug.layers.draw import Draw
 from keras_craug.layers.image.base import ImageAugmentation
 from keras_craug.ops import sampling
+from keras_craug.ops.boxes import Box
 from keras_craug.ops.sampling import Fill
 from keras_craug.types import Range, Tensor
 
 
-def checked_fill(fill: Fill) -> Fill:
-    if fill not in get_args(Fill):
-        raise ValueError(f"`fill` must be one of {get_args(Fill)}. Received: fill={fill!r}")
-    return fill
+class MovingAugmentation(ImageAugmentation):
+    """An image layer that can uncover the border.
+
+    Args:
+        fill: What shows there: "reflect", "edge" or "zeros".
+    """
+
+    def __init__(self, *, fill: Fill = "reflect", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if fill not in get_args(Fill):
+            raise ValueError(f"`fill` must be one of {get_args(Fill)}. Received: fill={fill!r}")
+        self.fill = fill
+
+
+def draw_box(draw: Draw, area: Tensor, ratio: Range) -> Box:
+    """Places a box with that share of the image's area, and an aspect ratio from that range."""
+    area = ops.maximum(area, 1e-8)
+    # A box that would stick out gives up some of its aspect ratio and keeps its area.
+    aspect = ops.minimum(ops.maximum(draw.log_uniform(*ratio), area), 1 / area)
+    height, width = ops.sqrt(area / aspect), ops.sqrt(area * aspect)
+    return Box(draw.uniform() * (1 - height), draw.uniform() * (1 - width), height, width)
 
 
 @register
@@ -46,12 +64,8 @@ class RandomResizedCrop(ImageAugmentation):
         self.ratio = checked_range("ratio", ratio, 0.01, 100)
 
     def augment(self, images: Tensor, draw: Draw) -> Tensor:
-        area = draw.uniform(*self.scale)
-        # A box that would stick out gives up some of its aspect ratio and keeps its area.
-        ratio = ops.minimum(ops.maximum(draw.log_uniform(*self.ratio), area), 1 / area)
-        height, width = ops.sqrt(area / ratio), ops.sqrt(area * ratio)
-        top, left = draw.uniform() * (1 - height), draw.uniform() * (1 - width)
-        return sampling.crop_and_resize(images, top, left, height, width, self.size)
+        box = draw_box(draw, draw.uniform(*self.scale), self.ratio)
+        return sampling.crop_and_resize(images, *box, self.size)
 
     def unaugmented(self, images: Tensor) -> Tensor:
         if tuple(images.shape[1:3]) == self.size:
@@ -81,38 +95,87 @@ class RandomFlip(ImageAugmentation):
 
 
 @register
-class RandomRotation(ImageAugmentation):
+class RandomRotation(MovingAugmentation):
     """Turns each image about its centre.
 
     Args:
         degrees: Range of the angle, anticlockwise.
-        fill: What the corners show: "reflect", "edge" or "zeros".
     """
 
-    def __init__(
-        self, *, degrees: Range = (-15.0, 15.0), fill: Fill = "reflect", **kwargs: Any
-    ) -> None:
+    def __init__(self, *, degrees: Range = (-15.0, 15.0), **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.degrees = checked_range("degrees", degrees)
-        self.fill = checked_fill(fill)
 
     def augment(self, images: Tensor, draw: Draw) -> Tensor:
         return sampling.rotate(images, draw.uniform(*self.degrees), self.fill)
 
 
 @register
-class RandomTranslation(ImageAugmentation):
+class RandomZoom(MovingAugmentation):
+    """Enlarges or shrinks each image about its centre.
+
+    Args:
+        factor: Range of the magnification.
+    """
+
+    def __init__(self, *, factor: Range = (0.8, 1.25), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.factor = checked_range("factor", factor, 0.01, 100)
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        factor = draw.log_uniform(*self.factor)
+        return sampling.scale(images, factor, factor, self.fill)
+
+
+@register
+class RandomStretch(MovingAugmentation):
+    """Makes each image's content wider or taller, and keeps its area.
+
+    Args:
+        ratio: Range of the factor on width over height.
+    """
+
+    def __init__(self, *, ratio: Range = (3 / 4, 4 / 3), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.ratio = checked_range("ratio", ratio, 0.01, 100)
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        wider = ops.sqrt(draw.log_uniform(*self.ratio))
+        return sampling.scale(images, 1 / wider, wider, self.fill)
+
+
+@register
+class RandomShear(MovingAugmentation):
+    """Slants each image about its centre.
+
+    Args:
+        across: Range of the angle by which upright lines lean right, in degrees.
+        down: Range of the angle by which level lines fall to the right, in degrees.
+    """
+
+    def __init__(
+        self, *, across: Range = (-15.0, 15.0), down: Range = (-15.0, 15.0), **kwargs: Any
+    ) -> None:
+        super().__init__(**kwargs)
+        self.across = checked_range("across", across, -80, 80)
+        self.down = checked_range("down", down, -80, 80)
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        across, down = draw.uniform(*self.across), draw.uniform(*self.down)
+        return sampling.shear(images, across, down, self.fill)
+
+
+@register
+class RandomTranslation(MovingAugmentation):
     """Moves each image by whole pixels, so that it stays sharp.
 
     Args:
         fraction: Largest move in each direction, as a share of that side.
-        fill: What the uncovered border shows: "reflect", "edge" or "zeros".
     """
 
-    def __init__(self, *, fraction: float = 0.125, fill: Fill = "reflect", **kwargs: Any) -> None:
+    def __init__(self, *, fraction: float = 0.125, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.fraction = checked_fraction("fraction", fraction)
-        self.fill = checked_fill(fill)
 
     def augment(self, images: Tensor, draw: Draw) -> Tensor:
         reaches = (

@@ -51,6 +51,23 @@ class RandomColorJitter(IntensityAugmentation):
 
 
 @register
+class RandomChannelShift(IntensityAugmentation):
+    """Adds its own offset to each channel of each image.
+
+    Args:
+        shift: Range of the offset, as a share of the value range.
+    """
+
+    def __init__(self, *, shift: Range = (-0.1, 0.1), **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.shift = checked_range("shift", shift, -1, 1)
+
+    def augment(self, images: Tensor, draw: Draw) -> Tensor:
+        offsets = draw.uniform(*self.shift, (1, 1, images.shape[-1]))
+        return color.add(images, offsets, ops.ones(1), self.value_range)
+
+
+@register
 class RandomGrayscale(ImageAugmentation):
     """Replaces colour by luma and keeps the channel count. Set `p` to how often."""
 

@@ -1,0 +1,1 @@
+"""Layers for `(batch, length)` token ids."""

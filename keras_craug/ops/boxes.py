@@ -1,0 +1,47 @@
+"""A rectangle in each of a batch of images."""
+
+from typing import NamedTuple
+
+from keras import ops
+
+from keras_craug.ops import native
+from keras_craug.ops.batch import positions
+from keras_craug.types import Tensor
+
+
+class Box(NamedTuple):
+    """`(batch,)` fractions of the images' height and width."""
+
+    top: Tensor
+    left: Tensor
+    height: Tensor
+    width: Tensor
+
+    def only_where(self, chosen: Tensor) -> "Box":
+        """Empties the boxes of the other examples."""
+        return self._replace(height=ops.where(chosen, self.height, 0.0))
+
+
+def inside(images: Tensor, box: Box) -> Tensor:
+    """Returns a `(batch, height, width, 1)` mask of the pixels whose centres are in the box."""
+
+    def within(size: Tensor, start: Tensor, extent: Tensor) -> Tensor:
+        offsets = (positions(size) + 0.5) / ops.cast(size, "float32") - start[:, None]
+        return ops.logical_and(offsets >= 0, offsets < extent[:, None])
+
+    _, height, width, _ = ops.shape(images)
+    rows, columns = within(height, box.top, box.height), within(width, box.left, box.width)
+    return ops.logical_and(rows[:, :, None, None], columns[:, None, :, None])
+
+
+@native.fused
+def erase(images: Tensor, box: Box) -> Tensor:
+    """Fills each box with its image's mean colour."""
+    mean = ops.mean(ops.mean(images, axis=1, keepdims=True), axis=2, keepdims=True)
+    return ops.where(inside(images, box), mean, images)
+
+
+@native.fused
+def paste(images: Tensor, partners: Tensor, box: Box) -> Tensor:
+    """Fills each box from the same place in the image whose index is in `partners`."""
+    return ops.where(inside(images, box), ops.take(images, partners, axis=0), images)

@@ -1,0 +1,32 @@
+"""The `--average` option of `evaluate`, `predict` and `export`."""
+
+from dataclasses import replace
+
+from keras_craug.errors import InputError
+from keras_craug.invariance import GROUPS, OrbitAverage
+from keras_craug.model import streams
+from keras_craug.runs import recipes
+from keras_craug.runs.folder import RunFolder
+from keras_craug.serving.predictor import Predictor
+
+_MOST_SAMPLES = 64
+
+
+def predictor_of(run: RunFolder, average: str | int | None) -> Predictor:
+    """Returns the run's model, averaged over a named group or over a number of its own views."""
+    predictor = run.predictor()
+    if average is None:
+        return predictor
+    if average in GROUPS and predictor.format.modality == "image":
+        averaged = OrbitAverage(predictor.classifier, str(average))
+    elif str(average).isdecimal() and 1 <= int(average) <= _MOST_SAMPLES:
+        views = recipes.preset(run.settings(), predictor.format)
+        streams.restart(views, run.settings().seed)
+        averaged = OrbitAverage(predictor.classifier, views, samples=int(average))
+    else:
+        raise InputError(
+            f"Cannot average over {average!r}. Give a number of views up to {_MOST_SAMPLES} or, "
+            f"for images, one of: {', '.join(GROUPS)}."
+        )
+    averaged.build((None, *predictor.format.shape))
+    return replace(predictor, classifier=averaged)
