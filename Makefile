@@ -1,13 +1,28 @@
 PYTHON ?= python3
+PORTABLE = tests/model tests/test_losses.py tests/test_invariance.py \
+	$(filter-out %/test_audio.py,$(wildcard tests/layers/test_*.py))
+CORE = $(PORTABLE) tests/data tests/media tests/evaluation tests/cli tests/test_ecosystem.py
 
-.PHONY: demo test lint benchmark
+.PHONY: demo test test-oldest test-scripts lint docs benchmark
 
 demo: .venv-demo/installed
 	.venv-demo/bin/craug demo
 
 test: .venv/installed
 	.venv/bin/pytest -q -n 2
-	KERAS_BACKEND=jax .venv/bin/pytest -q -n 2 tests/model tests/layers/test_image.py tests/layers/test_contract.py tests/test_losses.py
+	KERAS_BACKEND=jax .venv/bin/pytest -q -n 2 $(PORTABLE)
+
+test-oldest: .venv-oldest/installed
+	.venv-oldest/bin/pytest -q -n 2 $(CORE)
+
+test-scripts: .venv/installed
+	.venv/bin/python scripts/check_theory.py --out .venv/theory.png
+	.venv/bin/python scripts/reproduce_paper.py --smoke
+	.venv/bin/python examples/classify_text.py --seeds 1 --epochs 1
+	.venv/bin/python examples/generated_digits.py --seeds 2 --steps 12
+
+docs: .venv/installed
+	.venv/bin/mkdocs build --strict
 
 lint: .venv/installed
 	.venv/bin/ruff check .
@@ -19,6 +34,8 @@ benchmark: .venv/installed .venv-peers/installed
 
 .venv-demo/installed: REQUIREMENTS = -e .
 .venv/installed: REQUIREMENTS = -e ".[dev]"
+.venv-oldest/installed: REQUIREMENTS = -e ".[keras-cv,tensorflow-io]" hypothesis pytest pytest-xdist \
+	$(shell sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\)".*/"\1==\2.*"/p' pyproject.toml)
 .venv-peers/installed: REQUIREMENTS = --group benchmark
 
 %/installed: pyproject.toml

@@ -83,6 +83,7 @@ def train(
     distribute: Annotated[
         bool, Option("--distribute", help="Use all GPUs, or all workers of TF_CONFIG.")
     ] = False,
+    tensorboard: Annotated[bool, Option("--tensorboard", help="Log to RUN/logs.")] = False,
     config: opt.Config = None,
 ) -> None:
     """Train, test and export a classifier."""

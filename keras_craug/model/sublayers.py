@@ -22,10 +22,10 @@ def rescales(layer: keras.Layer | None) -> bool:
 
 
 def mixes_labels(layer: keras.Layer | None) -> bool:
-    mixers = (keras.layers.MixUp, keras.layers.CutMix)
+    """Knows Keras's and KerasCV's mixers by name, because KerasCV cannot always be imported."""
     return any(
-        isinstance(nested, mixers) or getattr(nested, "mixes_labels", False)
-        for nested in all_within(layer)
+        getattr(x, "mixes_labels", False) or type(x).__name__ in ("MixUp", "CutMix", "FourierMix")
+        for x in all_within(layer)
     )
 
 

@@ -57,11 +57,10 @@ def shear(images: Tensor, across: Tensor, down: Tensor, fill: Fill) -> Tensor:
     return warp(images, ((ops.ones_like(lean), -fall), (lean, 1 - lean * fall)), fill)
 
 
-@native.fused
 def scale(images: Tensor, taller: Tensor, wider: Tensor, fill: Fill) -> Tensor:
-    """Magnifies each image about its centre. It is `warp` for a diagonal map, an axis at a time."""
-    images = _scale_rows(images, taller, fill)
-    return ops.swapaxes(_scale_rows(ops.swapaxes(images, 1, 2), wider, fill), 1, 2)
+    """Magnifies each image about its centre."""
+    zero = ops.zeros_like(taller)
+    return warp(images, ((1 / taller, zero), (zero, 1 / wider)), fill)
 
 
 @native.fused
@@ -108,21 +107,6 @@ def _resample_rows(images: Tensor, start: Tensor, extent: Tensor, target: int) -
         native.gather(images, rows[..., tap]) * weights[..., tap, None, None]
         for tap in range(int(taps))
     )
-
-
-def _scale_rows(images: Tensor, factor: Tensor, fill: Fill) -> Tensor:
-    height = ops.shape(images)[1]
-    middle = (ops.cast(height, "float32") - 1) / 2
-    exact = (positions(height) - middle) / factor[:, None] + middle
-
-    def weighted(rows: Tensor) -> Tensor:
-        weights, rows = 1 - ops.abs(rows - exact), ops.cast(rows, "int32")
-        inside = _fold(rows, height, fill)
-        if fill == "zeros":
-            weights = ops.where(ops.equal(rows, inside), weights, 0.0)
-        return native.gather(images, inside) * weights[..., None, None]
-
-    return weighted(ops.floor(exact)) + weighted(ops.floor(exact) + 1)
 
 
 def _pixels_at(images: Tensor, rows: Tensor, columns: Tensor, fill: Fill) -> Tensor:

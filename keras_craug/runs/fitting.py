@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -71,7 +71,11 @@ class Training:
             self.model = make_model(settings, dataset, self.steps)
             recipes.compile_model(self.model, settings, dataset, self.steps)
 
-    def run(self, checkpoint_path: Path | None = None) -> Fitted:
+    def run(
+        self,
+        checkpoint_path: Path | None = None,
+        callbacks: Sequence[keras.callbacks.Callback] = (),
+    ) -> Fitted:
         """Trains, from the checkpoint if there is one."""
         self._checkpoint = Checkpoint(checkpoint_path, self.model) if checkpoint_path else None
         self.state = state = self._checkpoint.restore() if self._checkpoint else TrainingState()
@@ -96,6 +100,7 @@ class Training:
                     callbacks=[
                         *([alpha.callback()] if isinstance(alpha, ErrorScaled) else []),
                         _Epochs(self._finish_epoch, bar),
+                        *callbacks,
                     ],
                 )
         epoch, weights = self._epoch_to_keep()
@@ -167,6 +172,7 @@ class _Epochs(keras.callbacks.Callback):
         row = {"epoch": epoch + 1} | {name: float(logs[name]) for name in sorted(logs)}
         row["seconds"] = round(time.monotonic() - self.started, 3)
         self.finish(row)
+        logs.update({name: row[name] for name in row if name.startswith("val_")})
         progress.log.info(
             "Epoch %d/%d  loss %.3f  accuracy %.3f  validation loss %.3f  accuracy %.3f",
             epoch + 1,

@@ -36,6 +36,7 @@ class RunFolder:
         self.digests_file = self.path / "digests.txt"
         self.history_file = self.path / "history.csv"
         self.checkpoint_file = self.path / "checkpoint.npz"
+        self.logs = self.path / "logs"
         self.model_file = self.path / "model.keras"
         self.saved_model = self.path / "saved_model"
         self.suspects_file = self.path / "suspects.csv"

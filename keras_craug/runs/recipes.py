@@ -41,10 +41,8 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
         chosen = {"image_size": format.size, "backbone": "small_convnet"}
     batches = Batches(dataset, settings.batch_size, settings.seed)
     epochs = settings.epochs or _suitable_epochs(batches.examples_per_epoch, bool(settings.weights))
-    suitable = dataset.source.preset or _suitable_preset(dataset)
     chosen |= {
-        # A guessed label teaches something only if the views are much harder than the original.
-        "augment": "strong" if suitable == "photos" and dataset.has_unlabeled else suitable,
+        "augment": _suitable_preset(dataset, bool(settings.weights)),
         "epochs": epochs,
         # Decay acts at every step, so a long run needs less of it.
         "weight_decay": round(0.5 * min(1, 3500 / (epochs * batches.steps_per_epoch)), 4),
@@ -52,7 +50,7 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
     }
     chosen |= _OBJECTIVES[settings.objective]
     if settings.weights:
-        chosen |= {"backbone": "resnet18", "learning_rate": 1e-4}
+        chosen |= {"backbone": "resnet18", "learning_rate": 5e-4}
     return settings.model_copy(
         update={name: value for name, value in chosen.items() if getattr(settings, name) is None}
     )
@@ -145,7 +143,13 @@ def _loss(settings: Settings, dataset: Dataset) -> Callable[[Tensor, Tensor], Te
     return cross_entropy
 
 
-def _suitable_preset(dataset: Dataset) -> str:
+def _suitable_preset(dataset: Dataset, fine_tuning: bool) -> str:
+    preset = dataset.source.preset or _preset_by_looks(dataset)
+    # A pretrained network finds mild views too easy to learn from.
+    return "strong" if preset == "photos" and (fine_tuning or dataset.has_unlabeled) else preset
+
+
+def _preset_by_looks(dataset: Dataset) -> str:
     if dataset.format.modality == "audio":
         return "sounds"
     # Grey pictures are mostly writing, scans and X-rays, whose meaning a mirror changes.
@@ -157,6 +161,6 @@ def _suitable_preset(dataset: Dataset) -> str:
 
 
 def _suitable_epochs(examples: int, fine_tuning: bool) -> int:
-    """Small sets need more passes: 1,000 examples get 70 epochs, or 7 to fine-tune."""
+    """Small sets need more passes: 1,000 examples get 70 epochs, or 18 to fine-tune."""
     epochs = np.clip(70 * math.sqrt(1000 / examples), 20, 200)
-    return round(epochs / 10 if fine_tuning else epochs)
+    return round(epochs / 4 if fine_tuning else epochs)

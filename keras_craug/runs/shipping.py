@@ -6,13 +6,13 @@ import subprocess
 import sys
 from pathlib import Path
 
-import keras
 import numpy as np
 
 from keras_craug.data import load
 from keras_craug.data.sources import Data
 from keras_craug.errors import InputError, choose
 from keras_craug.invariance import GROUPS
+from keras_craug.ops import native
 from keras_craug.progress import log
 from keras_craug.runs import averaging
 from keras_craug.runs.folder import RunFolder
@@ -43,7 +43,7 @@ def export(
         data: The run's data, for `int8`, if it is no longer where it was.
     """
     folder = RunFolder(run)
-    if keras.backend.backend() != "tensorflow":
+    if not native.ON_TENSORFLOW:
         raise InputError("Export needs the TensorFlow backend. Set KERAS_BACKEND=tensorflow.")
     if int8 and format != "litert":
         raise InputError("Only the litert format has an int8 form.")
@@ -70,7 +70,7 @@ def export(
 
 def export_to_run_folder(run: RunFolder, predictor: Predictor) -> None:
     """Writes a run's own SavedModel, whichever backend trained it."""
-    if keras.backend.backend() == "tensorflow":
+    if native.ON_TENSORFLOW:
         exporting.write_checked(predictor, run.saved_model, "savedmodel")
     elif importlib.util.find_spec("tensorflow"):
         # A process cannot change its backend.

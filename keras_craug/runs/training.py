@@ -1,8 +1,11 @@
 """`craug train`."""
 
 import contextlib
+import importlib.util
 import os
 from typing import Any
+
+import keras
 
 from keras_craug import storage, tables
 from keras_craug.data import Dataset, load
@@ -22,6 +25,7 @@ def train(
     unlabeled: Inputs | None = None,
     resume: bool = False,
     distribute: bool = False,
+    tensorboard: bool = False,
     config: str | os.PathLike | None = None,
     **options: Any,
 ) -> dict[str, Any]:
@@ -35,6 +39,7 @@ def train(
             keep the values they had.
         distribute: Whether to share each batch among all local GPUs or, if `TF_CONFIG` is set,
             among its workers. They all make the same call, and must all see `out`.
+        tensorboard: Whether to write TensorBoard's logs to `out/logs`.
         config: A TOML or JSON file of options.
         **options: The fields of `Settings`. They override the config file.
 
@@ -45,6 +50,8 @@ def train(
         InputError: If the data, the options or the folder cannot be used.
     """
     settings, run = Settings.parse(options, config), RunFolder(out)
+    if tensorboard and not all(map(importlib.util.find_spec, ("tensorboard", "tensorflow"))):
+        raise InputError('The logs need the `tensorboard` extra: pip install ".[tensorboard]".')
     workers = cluster.everything() if distribute else cluster.ONE_DEVICE
     with claims.claimed(run.config_file, resume) if workers.is_chief else contextlib.nullcontext():
         started = run.config_file.exists()
@@ -67,7 +74,8 @@ def train(
             training = fitting.Training(dataset, settings, workers)
             if workers.is_chief:
                 run.describe(settings, dataset)
-            fitted = training.run(run.checkpoint_file)
+            logs = [keras.callbacks.TensorBoard(run.logs, write_graph=False)] if tensorboard else []
+            fitted = training.run(run.checkpoint_file, logs)
             if workers.is_chief:
                 _finish(run, dataset, fitted)
         if not workers.is_chief:

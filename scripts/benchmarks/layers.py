@@ -1,6 +1,12 @@
-"""Times every layer on a small and a large input, in examples a second."""
+"""Times every layer on a small and a large input, in examples a second, and prints the tables."""
 
+import argparse
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 import ours
+import run
 import timing
 
 from keras_craug import layers
@@ -8,16 +14,17 @@ from keras_craug import layers
 SOUNDS = list(timing.waveforms(4, 8000))
 
 
+class Size(NamedTuple):
+    title: str
+    layers: Callable[[], list]
+    inputs: np.ndarray
+
+
 def image_layers(side: int) -> list:
-    return [
-        layers.RandomResizedCrop(side),
-        layers.RandomFlip(),
-        layers.RandomRotation(),
-        layers.RandomTranslation(),
-        layers.RandomColorJitter(),
-        layers.RandomGrayscale(),
-        layers.RandomPixelNoise(),
-    ]
+    names = """RandomFlip RandomRotation RandomTranslation RandomZoom RandomStretch RandomShear
+        RandomColorJitter RandomChannelShift RandomGrayscale RandomPixelNoise RandomBlur
+        RandomSharpen RandomErasing TrivialAugment MixUp CutMix MixStyle"""
+    return [layers.RandomResizedCrop(side), *(getattr(layers, name)() for name in names.split())]
 
 
 def waveform_layers(sample_rate: int) -> list:
@@ -42,27 +49,60 @@ def mask_layers() -> list:
     return [layers.RandomTimeMask(), layers.RandomFrequencyMask()]
 
 
+def text_layers() -> list:
+    return [
+        layers.RandomWordShuffle(),
+        layers.RandomSentenceShuffle(range(1, 60)),
+        layers.RandomWordDeletion(),
+        layers.RandomWordInsertion(),
+        layers.RandomSynonym({n: [n + 1] for n in range(1, 1000)}),
+    ]
+
+
 GROUPS = {
-    "28 px, 384 px": [
-        (image_layers(side), timing.images(n, side)) for n, side in ((128, 28), (8, 384))
+    "images": [
+        Size("28 px", lambda: image_layers(28), timing.images(128, 28)),
+        Size("384 px", lambda: image_layers(384), timing.images(14, 384)),
     ],
-    "0.5 s at 8 kHz, 5 s at 44.1 kHz": [
-        (waveform_layers(8000), timing.waveforms(64, 4000)),
-        (waveform_layers(44100), timing.waveforms(8, 220500)),
+    "waveforms": [
+        Size("0.5 s at 8 kHz", lambda: waveform_layers(8000), timing.waveforms(64, 4000)),
+        Size("5 s at 44.1 kHz", lambda: waveform_layers(44100), timing.waveforms(8, 220500)),
     ],
-    "50 x 64, 1000 x 128": [
-        (mask_layers(), timing.waveforms(64, 3200).reshape(64, 50, 64)),
-        (mask_layers(), timing.waveforms(8, 128000).reshape(8, 1000, 128)),
+    "spectrograms": [
+        Size("50 x 64", mask_layers, timing.waveforms(64, 3200).reshape(64, 50, 64)),
+        Size("1000 x 128", mask_layers, timing.waveforms(8, 128000).reshape(8, 1000, 128)),
+    ],
+    "text": [
+        Size("32 tokens", text_layers, timing.texts(64, 32)),
+        Size("512 tokens", text_layers, timing.texts(32, 512)),
     ],
 }
 
+
+def column(size: Size, peers: str | None, words: list[str]) -> dict[str, str]:
+    """Returns each layer's rate, with its ratio to the peer's if it has one."""
+    named = {type(layer).__name__: layer for layer in size.layers()}
+    named = {k: v for k, v in named.items() if not words or any(word in k for word in words)}
+    rates = {name: ours.layer_rate(layer, size.inputs)["rate"] for name, layer in named.items()}
+    cells = {name: f"{float(f'{rate:.2g}'):,.0f}" for name, rate in rates.items()}
+    if peers and named:
+        batch, length = size.inputs.shape[:2]
+        options = {"names": [*named], "batch": batch, "size": length}
+        case = run.Case("peer_layers", "rates", options | {"seconds": timing.SECONDS_PER_CASE})
+        for name, (peer, rate) in run.measure(case, peers).items():
+            cells[name] += f" ({rates[name] / rate:.1f}x {peer})"
+    return cells
+
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peers", metavar="PYTHON", help="a Python that has the benchmark group")
+    parser.add_argument("words", nargs="*", help="parts of the names of the layers to time")
+    arguments = parser.parse_args()
     timing.SECONDS_PER_CASE = 0.3
-    for title, ((small_layers, small), (large_layers, large)) in GROUPS.items():
-        print(title)
-        for pair in zip(small_layers, large_layers, strict=True):
-            rates = (
-                f"{ours.layer_rate(*x)['rate']:10,.0f}"
-                for x in zip(pair, (small, large), strict=True)
-            )
-            print(f"  {type(pair[0]).__name__:24}", *rates, flush=True)
+    for title, sizes in GROUPS.items():
+        small, large = (column(size, arguments.peers, arguments.words) for size in sizes)
+        if small:
+            print(f"\n| {title} | {sizes[0].title} | {sizes[1].title} |\n|---|---|---|")
+        for name in small:
+            print(f"| `{name}` | {small[name]} | {large[name]} |", flush=True)

@@ -36,6 +36,12 @@ def waveforms(count: int, samples: int = 16000) -> np.ndarray:
     return np.random.default_rng(0).normal(0, 0.1, (count, samples)).astype("float32")
 
 
+def texts(count: int, length: int) -> np.ndarray:
+    """Token ids below 1,000, with a fifth of each row padding."""
+    tokens = np.random.default_rng(0).integers(1, 1000, (count, length), dtype="int32")
+    return tokens * (np.arange(length) < 0.8 * length)
+
+
 def serve(functions: dict[str, Any]) -> None:
     """Answers the `[function, options]` request in the first argument, as the last output line."""
     name, options = json.loads(sys.argv[1])
