@@ -1,7 +1,6 @@
 site_name: keras_craug
 theme:
-  name: material
-  font: false
+  name: readthedocs
 hooks: [scripts/docs_hooks.py]
 plugins:
   - search
@@ -13,7 +12,6 @@ plugins:
             show_source: false
             merge_init_into_class: true
             docstring_options: { warn_missing_types: false, warn_unknown_params: false }
-markdown_extensions: [pymdownx.superfences]
 validation:
   anchors: warn
   omitted_files: warn

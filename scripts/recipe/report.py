@@ -23,29 +23,35 @@ def spread(values: list[float]) -> str:
 
 
 def results(stage: str) -> str:
-    """Sets the default beside the control, which gets the better of two checkpoint rules."""
-    runs: dict[str, dict[int, dict[bool, dict]]] = defaultdict(lambda: defaultdict(dict))
+    """Sets the default beside its strongest control, under that control's best checkpoint rule."""
+    runs: dict[tuple[str, str], dict[int, dict]] = defaultdict(dict)
     for record in RECORDS:
         if record["stage"] == stage:
-            runs[record["task"]][record["seed"]][record["method"] == "default"] = record
+            runs[record["task"], record["method"]][record["seed"]] = record
     rows = []
-    for task, by_seed in runs.items():
-        pairs = [pair for pair in by_seed.values() if len(pair) == 2]
-        if not pairs:
+    for task in (task for task, method in runs if method == "default"):
+        defaults = runs[task, "default"]
+        # A control has no use for unlabelled data, so the shorter one of the clean task counts too.
+        controls = [
+            ([100 * by_seed[seed][rule] for seed in defaults], method)
+            for (name, method), by_seed in runs.items()
+            if method != "default" and name in (task, task.replace("unlabeled", "clean"))
+            if by_seed.keys() >= defaults.keys()
+            for rule in ("accuracy", "accuracy_last_epoch", "accuracy_lowest_loss_epoch")
+        ]
+        if not controls:
             continue
-        ours = [100 * pair[True]["accuracy"] for pair in pairs]
-        rules = ("accuracy", "accuracy_lowest_loss_epoch")
-        control = max(([100 * pair[False][rule] for pair in pairs] for rule in rules), key=sum)
+        control, method = max(controls, key=lambda pair: sum(pair[0]))
+        ours = [100 * record["accuracy"] for record in defaults.values()]
         gain = f"{statistics.mean(ours) - statistics.mean(control):+.1f}"
-        if len(pairs) > 2:
+        if len(ours) > 2:
             gain += " ({:+.1f} to {:+.1f})".format(
                 *stats.ttest_rel(ours, control).confidence_interval()
             )
-        areas = [pair[True]["suspects_auc"] for pair in pairs if "suspects_auc" in pair[True]]
+        areas = [x["suspects_auc"] for x in defaults.values() if "suspects_auc" in x]
         area = f"{statistics.mean(areas):.3f}" if areas else ""
-        method = pairs[0][False]["method"]
         rows.append(
-            [task, str(len(pairs)), f"{spread(control)} (`{method}`)", spread(ours), gain, area]
+            [task, str(len(ours)), f"{spread(control)} (`{method}`)", spread(ours), gain, area]
         )
     header = [
         "task",
@@ -70,7 +76,10 @@ def search() -> str:
     }
     methods = sorted({method for method, _ in cells})
     rows = [[f"`{x}`", *(cells.get((x, task), "") for task in tasks)] for x in methods]
-    change = statistics.mean(100 * (x["accuracy_recalibrated"] - x["accuracy"]) for x in records)
+    recalibrated = [x for x in records if "accuracy_recalibrated" in x]
+    change = statistics.mean(
+        100 * (x["accuracy_recalibrated"] - x["accuracy"]) for x in recalibrated
+    )
     note = f"Recalibrating batch norm changed these runs by {change:+.1f} points on average."
     return f"{table(['method', *tasks], rows)}\n\n{note}"
 

@@ -37,4 +37,6 @@ def test_mix_style_blends_the_statistics_and_keeps_the_pattern():
     for statistic in (np.mean, np.std):
         halfway = statistic(maps, axis=(1, 2)).mean(axis=0)
         np.testing.assert_allclose(statistic(mixed, axis=(1, 2)), [halfway] * 2, atol=0.03)
-    np.testing.assert_allclose(*(stats.zscore(x, axis=(1, 2)) for x in (mixed, maps)), atol=1e-4)
+    np.testing.assert_allclose(
+        *(stats.zscore(x.reshape(2, -1, 4), axis=1) for x in (mixed, maps)), atol=1e-4
+    )
