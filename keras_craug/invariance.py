@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any, Self
 
 import keras
-from keras import ops
+from keras import ops, tree
 
 from keras_craug.errors import choose
-from keras_craug.types import Shape, Tensor
+from keras_craug.model import batches, sublayers
+from keras_craug.types import Tensor
 
 
 def _mirror(images: Tensor) -> Tensor:
@@ -37,7 +38,7 @@ class OrbitAverage(keras.Model):
     Over a finite group, the result is invariant to that group up to rounding, and it exports.
 
     Args:
-        classifier: Any Keras model with one input and one output.
+        classifier: Any Keras model with one output.
         over: For `(batch, height, width, channels)` images, the group "mirror", "quarter_turns"
             or "dihedral", which is both. Or an augmentation layer to draw copies from.
         samples: Number of copies when they are drawn. The first is not augmented.
@@ -49,15 +50,17 @@ class OrbitAverage(keras.Model):
         super().__init__(**{"dtype": "float32", "autocast": False, **kwargs})
         if not isinstance(over, keras.Layer):
             choose("group", over, GROUPS)
+        elif sublayers.mixes_labels(over):
+            raise ValueError("MixUp and CutMix would average the predictions of other examples.")
         if samples < 1:
             raise ValueError(f"`samples` must be at least 1. Received: samples={samples}")
         self.classifier = classifier
         self.over = over
         self.samples = samples
 
-    def build(self, input_shape: Shape) -> None:
+    def build(self, input_shape: Any) -> None:
         if isinstance(self.over, keras.Layer):
-            self.call(keras.KerasTensor(input_shape))
+            self.call(tree.map_shape_structure(keras.KerasTensor, input_shape))
             return
         is_image = len(input_shape) == 4
         if not is_image or (self.over != "mirror" and input_shape[1] != input_shape[2]):
@@ -75,14 +78,19 @@ class OrbitAverage(keras.Model):
             copies = [inputs]
             for step in GROUPS[self.over]:
                 copies += [step(copy) for copy in copies]
-        outputs = self.classifier(ops.concatenate(copies), training=training)
+        outputs = self.classifier(batches.concatenate(*copies), training=training)
+        outputs = ops.cast(outputs, "float32")
         return ops.mean(ops.reshape(outputs, (len(copies), -1, *outputs.shape[1:])), axis=0)
 
     def export(self, *args: Any, **kwargs: Any) -> None:
-        """Exports the average over a finite group. Takes the arguments of `keras.Model.export`."""
+        """Exports a finite group's average in float32, as `keras.Model.export` does."""
         if isinstance(self.over, keras.Layer):
             raise ValueError("An export holds no random op, so it needs a finite group.")
-        super().export(*args, **kwargs)
+        shape = getattr(self.classifier, "input_shape", (None, None))
+        if None not in shape[1:]:  # Keras exports a subclassed model only once it has been called.
+            self(keras.KerasTensor(shape))
+        with sublayers.computing_in_float32(self.classifier):
+            super().export(*args, **kwargs)
 
     def get_config(self) -> dict[str, Any]:
         parts = {"classifier": self.classifier, "over": self.over, "samples": self.samples}

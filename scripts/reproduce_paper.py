@@ -1,6 +1,6 @@
 """Runs cells of the CR-Aug paper's tables, with their controls, and reports on the records.
 
-    reproduce_paper.py run I III --scale small --seeds 0 1 2 --data cifar=cifar10
+    reproduce_paper.py run I V/resnet18 --scale small --seeds 0 1 2 --data cifar=cifar10
     reproduce_paper.py run "I/resnet18/+flip" --scale full --data cifar=cifar10
     reproduce_paper.py fast --data cifar10
     reproduce_paper.py report
@@ -83,7 +83,7 @@ def parser() -> argparse.ArgumentParser:
     add("selectors", nargs="+")
     add("--scale", choices=tables.SCALES, required=True)
     add("--seeds", type=int, nargs="+", default=[0])
-    add("--data", type=corpus, nargs="+", default=[], help="cifar=, speech= or speakers=DATA")
+    add("--data", type=corpus, nargs="+", action="extend", default=[], metavar="CORPUS=DATA")
     add("--shard", type=shard, default=(1, 1), help="2/3 is the second of three machines")
     add("--estimate", action="store_true", help="stop after estimating the time")
     made[fast].add_argument("--data", default="cifar10")

@@ -14,7 +14,7 @@ MAY_IMPORT = {
     "media": set(),
     "losses": set(),
     "schedules": set(),
-    "invariance": set(),
+    "invariance": {"model"},
     "data": {"media"},
     "layers": {"media", "ops"},
     "backbones": {"media", "ops"},

@@ -57,3 +57,17 @@ def test_saves_and_exports(tmp_path):
     model.export(tmp_path / "export", verbose=False)
     exported = tf.saved_model.load(tmp_path / "export")
     np.testing.assert_allclose(exported.serve(TURNS[1][:2]), expected[:2], atol=1e-6)
+
+
+@needs_tensorflow
+def test_an_unused_mixed_precision_model_exports_in_float32(tmp_path):
+    import tensorflow as tf
+
+    exact = classifier()
+    keras.config.set_dtype_policy("mixed_float16")
+    model = craug.OrbitAverage(classifier(), "mirror")
+    model.classifier.set_weights(exact.get_weights())
+    model.export(tmp_path, verbose=False)
+    exported = tf.saved_model.load(tmp_path)
+    expected = craug.OrbitAverage(exact, "mirror")(IMAGES)
+    np.testing.assert_allclose(exported.serve(IMAGES), expected, atol=1e-6)

@@ -2,11 +2,11 @@
 
 from typing import Any, NamedTuple
 
+import keras
 from keras import ops, tree
 
 from keras_craug.layers.base import RandomAugmentation, register
 from keras_craug.layers.draw import Draw
-from keras_craug.layers.image.base import ImageAugmentation
 from keras_craug.layers.image.geometry import draw_box
 from keras_craug.ops import batch, boxes, style
 from keras_craug.types import Tensor
@@ -33,58 +33,75 @@ def checked_concentration(value: float) -> float:
 
 
 class LabelMixing(RandomAugmentation):
-    """A layer that changes what the labels should be. Give it to `CRAugModel` as `mixing`."""
+    """A layer that changes what the labels should be. Give it to `CRAugModel` as `mixing`.
+
+    Args:
+        concentration: Both parameters of the share's beta distribution. Small values mix little.
+        key: The entry to mix, if the inputs are a dict. The others stay the example's own.
+    """
 
     applies_p_itself = True
     mixes_labels = True
 
-    def mix(self, views: list[Tensor]) -> Mixed:
+    def __init__(self, *, concentration: float, key: str | None = None, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.concentration = checked_concentration(concentration)
+        self.key = key
+
+    def mix(self, views: list[Any]) -> Mixed:
         """Mixes several views of one batch with the same partners and shares."""
-        views = [self.prepare(view) for view in views]
-        return self.blend(views, Draw(ops.shape(tree.flatten(views)[0])[0], self.stream))
+        parts = views if self.key is None else [view[self.key] for view in views]
+        if tree.is_nested(parts[0]):
+            raise ValueError(f"{type(self).__name__} mixes one input. Name it with `key`.")
+        parts = [self.checked(part) for part in parts]
+        mixed = self.blend(parts, Draw(ops.shape(parts[0])[0], self.stream))
+        if self.key is None:
+            return mixed
+        pairs = zip(views, mixed.views, strict=True)
+        return mixed._replace(views=[{**view, self.key: part} for view, part in pairs])
+
+    def checked(self, inputs: Tensor) -> Tensor:
+        """Returns a batch as float32, if this layer can mix it."""
+        raise NotImplementedError
 
     def blend(self, views: list[Tensor], draw: Draw) -> Mixed:
         raise NotImplementedError
 
-    def augment(self, inputs: Tensor, draw: Draw) -> Tensor:
-        return self.blend([inputs], draw).views[0]
+    def augment(self, inputs: Any, draw: Draw) -> Any:
+        return self.mix([inputs]).views[0]
 
 
 @register
 class MixUp(LabelMixing):
-    """Takes a weighted mean of two examples: images, waveforms or any other real values.
-
-    Args:
-        concentration: Both parameters of the weight's beta distribution. Small values mix little.
-    """
+    """Takes a weighted mean of two examples: images, waveforms or any other real values."""
 
     def __init__(self, *, concentration: float = 0.2, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.concentration = checked_concentration(concentration)
+        super().__init__(concentration=concentration, **kwargs)
 
-    def prepare(self, inputs: Tensor) -> Tensor:
-        for part in tree.flatten(inputs):
-            self.expect(part, len(part.shape) > 1, "a batch shaped (batch, ...)")
-        return tree.map_structure(lambda part: ops.cast(part, "float32"), inputs)
+    def checked(self, inputs: Tensor) -> Tensor:
+        could_be_ids = len(inputs.shape) == 2 and keras.backend.is_int_dtype(inputs.dtype)
+        expected = "a batch of real values, and not token ids, whose mean is another word"
+        self.expect(inputs, len(inputs.shape) > 1 and not could_be_ids, expected)
+        return ops.cast(inputs, "float32")
 
     def blend(self, views: list[Tensor], draw: Draw) -> Mixed:
         partners = draw.partners()
         shares = ops.where(draw.chance(self.p), draw.beta(self.concentration), 1.0)
-        views = tree.map_structure(lambda view: batch.blend(view, partners, shares), views)
-        return Mixed(views, partners, shares)
+        return Mixed([batch.blend(view, partners, shares) for view in views], partners, shares)
 
 
 @register
-class CutMix(LabelMixing, ImageAugmentation):
-    """Pastes a box of another image into each image. The label follows the pixels' count.
-
-    Args:
-        concentration: Both parameters of the beta distribution of the box's share of the area.
-    """
+class CutMix(LabelMixing):
+    """Pastes a box of another image into each image. The label follows the pixels' count."""
 
     def __init__(self, *, concentration: float = 1.0, **kwargs: Any) -> None:
-        super().__init__(**kwargs)
-        self.concentration = checked_concentration(concentration)
+        super().__init__(concentration=concentration, **kwargs)
+
+    def checked(self, images: Tensor) -> Tensor:
+        self.expect(
+            images, len(images.shape) == 4, "images shaped (batch, height, width, channels)"
+        )
+        return ops.cast(images, "float32")
 
     def blend(self, views: list[Tensor], draw: Draw) -> Mixed:
         partners = draw.partners()
@@ -110,6 +127,7 @@ class MixStyle(RandomAugmentation):
     def __init__(self, *, concentration: float = 0.1, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.concentration = checked_concentration(concentration)
+        self.supports_masking = True
 
     def prepare(self, features: Tensor) -> Tensor:
         self.expect(features, len(features.shape) > 2, "maps shaped (batch, ..., channels)")

@@ -50,4 +50,8 @@ def rows(batch: Any, start: Tensor = None, stop: Tensor = None) -> Any:
 
 
 def _holds_views(inputs: Any) -> bool:
-    return isinstance(inputs, dict) and inputs.keys() == {"views"}
+    if not (isinstance(inputs, dict) and inputs.keys() == {"views"}):
+        return False
+    if not isinstance(inputs["views"], tuple | list):
+        raise ValueError('Ready-made views come as a tuple of batches: {"views": (x1, x2)}.')
+    return True

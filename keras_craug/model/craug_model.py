@@ -9,7 +9,7 @@ from keras import ops, tree
 
 from keras_craug import losses
 from keras_craug.errors import choose
-from keras_craug.model import arguments, batches, streams, sublayers, weighting
+from keras_craug.model import arguments, batches, streams, sublayers, taps, weighting
 from keras_craug.model.arguments import Augmentation
 from keras_craug.model.consistency import (
     StopGradient,
@@ -60,6 +60,7 @@ class CRAugModel(keras.Model):
             ordinary training with augmentation.
         stop_gradient: "second" holds the later view of each pair still, and "first" the earlier.
             "both" lets each view be the other's still target, and averages. "none" lets both move.
+            The default is "second", or "first" if only that view is supervised.
         supervise: "all" views, or only the "first", which each other view is then compared with.
         representation: Name of a layer in the classifier whose outputs are compared instead of
             the predictions, by "cosine", "mse" or a function.
@@ -81,7 +82,7 @@ class CRAugModel(keras.Model):
         consistency: str | losses.Distance = "cosine",
         alpha: Weight = 0.5,
         views: int | None = None,
-        stop_gradient: StopGradient = "second",
+        stop_gradient: StopGradient | None = None,
         supervise: Supervise = "all",
         representation: str | None = None,
         mixing: keras.Layer | None = None,
@@ -95,6 +96,7 @@ class CRAugModel(keras.Model):
         # `compile` looks at this model's policy to decide on loss scaling.
         kwargs.setdefault("dtype", classifier.dtype_policy)
         super().__init__(**{"autocast": False, **kwargs})
+        stop_gradient = stop_gradient or ("first" if supervise == "first" else "second")
         choose("stop_gradient", stop_gradient, dict.fromkeys(get_args(StopGradient)))
         choose("supervise", supervise, dict.fromkeys(get_args(Supervise)))
         if not callable(alpha) and not alpha >= 0:
@@ -172,12 +174,13 @@ class CRAugModel(keras.Model):
             sources = [
                 *map(batches.concatenate, sources, batches.one_per_view(unlabeled, self.views))
             ]
-        views, targets = self._views_of(sources), [weighting.Target(y, sample_weight)]
+        views, own = self._views_of(sources), weighting.Target(y, sample_weight)
+        targets = [own]
         if self.mixing is not None:
             mixed, partners, shares = self.mixing.mix(batches.rows(views, stop=batch))
             views = batches.concatenate(mixed, batches.rows(views, start=batch))
-            targets = weighting.mixed_targets(targets[0], partners, shares)
-            y = weighting.dominant_labels(y, partners, shares)
+            targets = weighting.mixed_targets(own, partners, shares)
+            y, sample_weight, _ = weighting.dominant_target(own, partners, shares)
 
         classified = self._classify(views)
         logits, kind = classified.logits, classified.kind
@@ -221,7 +224,7 @@ class CRAugModel(keras.Model):
         passes = [batches.concatenate(*views)] if stack else views
         logits, features, penalties = [], [], []
         for inputs in passes:
-            with sublayers.outputs_of(self.classifier, self.representation) as inner:
+            with taps.outputs_of(self.classifier, self.representation) as inner:
                 outputs = self.classifier(inputs, training=True)
             if tree.is_nested(outputs):
                 raise ValueError(f"The classifier must have one output. Received: {outputs}")

@@ -2,13 +2,10 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
-from unittest import mock
 
 import keras
 
 from keras_craug.errors import some_of
-from keras_craug.types import Tensor
 
 
 def all_within(layer: keras.Layer | None) -> list[keras.Layer]:
@@ -44,26 +41,6 @@ def named(model: keras.Model, name: str) -> keras.Layer:
             f"Its layers are {some_of(names, 30)}."
         )
     return found[0]
-
-
-@contextlib.contextmanager
-def outputs_of(model: keras.Model, name: str | None) -> Iterator[list[Tensor]]:
-    """Collects what a named layer returns. Unlike a second model, it suits subclassed ones too."""
-    outputs: list[Tensor] = []
-    if name is None:
-        yield outputs
-        return
-    layer = named(model, name)
-    call = layer.call
-
-    def recording(*args: Any, **kwargs: Any) -> Tensor:
-        outputs.append(call(*args, **kwargs))
-        return outputs[-1]
-
-    with mock.patch.object(layer, "call", recording):
-        yield outputs
-    if not outputs or keras.tree.is_nested(outputs[-1]):
-        raise ValueError(f"The classifier's layer {name!r} must run, and must return one tensor.")
 
 
 @contextlib.contextmanager

@@ -34,10 +34,12 @@ def mixed_targets(own: Target, partners: Tensor, shares: Tensor) -> list[Target]
     ]
 
 
-def dominant_labels(labels: Tensor, partners: Tensor, shares: Tensor) -> Tensor:
-    """Returns the label with the larger share of each mixed example."""
-    own = ops.arange(ops.shape(partners)[0], dtype=partners.dtype)
-    return take(labels, ops.where(shares >= 0.5, own, partners))
+def dominant_target(own: Target, partners: Tensor, shares: Tensor) -> Target:
+    """Returns the label, with its weight, that has the larger share of each mixed example."""
+    larger = ops.where(shares >= 0.5, ops.arange(ops.shape(shares)[0], dtype="int32"), partners)
+    return Target(
+        take(own.labels, larger), None if own.weights is None else take(own.weights, larger)
+    )
 
 
 def weighted(values: Tensor, sample_weight: Tensor) -> Tensor:

@@ -10,6 +10,11 @@ def is_any_of(tokens: Tensor, ids: tuple[int, ...]) -> Tensor:
     return ops.any(ops.equal(tokens[..., None], ops.convert_to_tensor(ids, tokens.dtype)), -1)
 
 
+def count(flags: Tensor) -> Tensor:
+    """Returns how many places of each row are flagged, as `(batch, 1)`."""
+    return ops.sum(ops.cast(flags, "int32"), axis=1, keepdims=True)
+
+
 def count_before(flags: Tensor) -> Tensor:
     """Returns how many earlier places of the row are flagged."""
     ones = ops.cast(flags, "int32")
@@ -25,14 +30,18 @@ def reorder(tokens: Tensor, keys: Tensor, fixed: Tensor) -> Tensor:
     return native.gather(tokens, native.gather(order, ops.argsort(by_run, axis=1)))
 
 
-def pack(tokens: Tensor, kept: Tensor, like: Tensor, padding_id: int) -> Tensor:
-    """Closes the gaps between the kept tokens, and pads as `like` is: its length, its side."""
-    batch, length = ops.shape(like)
-    is_padding = ops.equal(like, padding_id)
-    pads_left = ops.any(ops.logical_and(is_padding[:, 0], ops.logical_not(is_padding[:, -1])))
-    spare = length - ops.sum(ops.cast(kept, "int32"), axis=1, keepdims=True)
-    places = count_before(kept) + ops.where(pads_left, spare, 0)
+def pack(values: Tensor, kept: Tensor, length: Tensor, filler: int, left: Tensor = False) -> Tensor:
+    """Closes the gaps between the kept values, and fills each row up on its right or `left`."""
+    batch = ops.shape(values)[0]
+    places = count_before(kept) + ops.where(left, length - count(kept), 0)
     places = ops.where(kept, places, 0) + length * ops.arange(batch, dtype="int32")[:, None]
-    values = ops.where(kept, tokens - padding_id, ops.zeros_like(tokens))
+    values = ops.where(kept, values - filler, ops.zeros_like(values))
     packed = ops.segment_sum(ops.reshape(values, (-1,)), ops.reshape(places, (-1,)), batch * length)
-    return ops.reshape(packed, (batch, length)) + padding_id
+    return ops.reshape(packed, (batch, length)) + filler
+
+
+def at_boundary(values: Tensor, boundaries: Tensor, filler: int, offset: int = 0) -> Tensor:
+    """Gives each place the value at the next boundary, or with `offset` -1 at the last one."""
+    packed = pack(values, boundaries, ops.shape(values)[1], filler)
+    index = count_before(boundaries) + offset
+    return ops.where(index >= 0, native.gather(packed, ops.maximum(index, 0)), filler)

@@ -37,7 +37,9 @@ class Config:
             if x.default is not MISSING and x.name != "augment"
             if (value := getattr(self, x.name)) != x.default
         ]
-        return "-".join([self.corpus, self.backbone, *self.augment, *changed])
+        return "-".join(
+            [self.corpus, self.backbone, str(self.learning_rate), *self.augment, *changed]
+        )
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,7 @@ def select(selector: str) -> list[Config]:
     wanted = selector.split("/", 2)
     if len(wanted) == 3:  # The paper's row names hold slashes of their own.
         row, _, control = wanted[2].rpartition("/")
-        if control in (OWN, *PLAN["controls"]):
+        if control in ("*", OWN, *PLAN["controls"]):
             wanted[2:] = [row, control]
     configs = [
         config
@@ -128,4 +130,6 @@ def runs(selectors: list[str], scale: str, seeds: list[int]) -> list[Run]:
     """Lists each run once, a seed at a time, so that a partial result is paired."""
     configs = dict.fromkeys(config for selector in selectors for config in select(selector))
     within = [config for config in configs if config.size <= SCALES[scale].largest_size]
+    if not within:
+        raise ValueError(f"Those cells lie outside {SCALES[scale].about}.")
     return [Run(scale, config, seed) for seed in seeds for config in within]

@@ -40,3 +40,14 @@ def test_mix_style_blends_the_statistics_and_keeps_the_pattern():
     np.testing.assert_allclose(
         *(stats.zscore(x.reshape(2, -1, 4), axis=1) for x in (mixed, maps)), atol=1e-4
     )
+
+
+def test_one_entry_of_a_dict_is_mixed_and_token_ids_are_refused():
+    inputs = {"image": FLAT_IMAGES, "ids": np.arange(800).reshape(400, 2)}
+    (view,), _, _ = layers.CutMix(key="image").mix([inputs])
+    assert view["ids"] is inputs["ids"]
+    assert (to_numpy(view["image"]) != FLAT_IMAGES).mean() > 0.3
+    with pytest.raises(ValueError, match="Name it with `key`"):
+        layers.MixUp().mix([inputs])
+    with pytest.raises(ValueError, match="not token ids"):
+        layers.MixUp(key="ids").mix([inputs])

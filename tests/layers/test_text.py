@@ -64,6 +64,19 @@ def test_deletion_removes_the_stated_share_and_keeps_the_order(edit):
     assert np.mean([len(a + b) for a, b in segments]) == pytest.approx(0.7 * 15, abs=0.4)
 
 
+@pytest.mark.parametrize(("side", "edge"), [("right", 0), ("left", -1)])
+def test_a_full_row_is_padded_on_the_stated_side(side, edge):
+    layer = layers.RandomWordDeletion(fraction=0.5, padding_side=side)
+    outputs = augmented(layer, np.array([[3, 4, 5, 6]] * 50))
+    assert outputs[:, edge].all()
+    assert not outputs.all()
+
+
+def test_an_unfinished_sentence_stays_last():
+    outputs = augmented(layers.RandomSentenceShuffle([2]), np.array([[5, 2, 6, 2, 7, 8]] * 30))
+    assert np.unique(outputs, axis=0).tolist() == [[5, 2, 6, 2, 7, 8], [6, 2, 5, 2, 7, 8]]
+
+
 def test_deletion_never_empties_a_text(edit):
     assert edit(layers.RandomWordDeletion(fraction=1, **IDS)) == [(FIRST, SECOND)] * 200
 
@@ -72,8 +85,9 @@ def test_deletion_never_empties_a_text(edit):
 def test_insertion_uses_only_spare_room_and_the_texts_own_words(fraction, added, edit):
     segments = edit(layers.RandomWordInsertion(fraction=fraction, **IDS))
     assert all(is_subsequence(FIRST, a) and is_subsequence(SECOND, b) for a, b in segments)
+    assert all(set(a) == set(FIRST) and set(b) == set(SECOND) for a, b in segments)
     extras = sum((Counter(a + b) - Counter(FIRST + SECOND) for a, b in segments), Counter())
-    assert extras.keys() == {*FIRST, *SECOND}
+    assert extras.keys() >= set(FIRST)
     assert extras.total() / 200 == pytest.approx(added, abs=0.25)
 
 

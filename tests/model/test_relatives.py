@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import keras_craug as craug
-from keras_craug.layers.mixing import LabelMixing, Mixed
+from keras_craug.layers.mixing import Mixed
 from tests import helpers
 from tests.helpers import random
 from tests.model import linear
@@ -16,7 +16,7 @@ PARTNERS, SHARES = np.roll(np.arange(8), 1), np.linspace(0.1, 1, 8, dtype="float
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
 
 
-class FixedMix(LabelMixing):
+class FixedMix(craug.layers.MixUp):
     def blend(self, views, draw):
         partners, shares = map(keras.ops.convert_to_tensor, (PARTNERS, SHARES))
         return Mixed([craug.ops.batch.blend(x, partners, shares) for x in views], partners, shares)
@@ -59,11 +59,12 @@ def test_a_mixed_label_keeps_its_class_weight():
 
 
 def test_accuracy_under_mixing_is_on_the_larger_label():
-    model = linear.model(mixing=FixedMix(), compiling={"metrics": ["accuracy"]})
+    model = linear.model(mixing=FixedMix(), compiling={"weighted_metrics": ["accuracy"]})
     labels = linear.probabilities(X).argmax(-1)
     larger = np.where(SHARES >= 0.5, labels, labels[PARTNERS])
-    accuracy = model.fit(X, labels, shuffle=False, verbose=0).history["accuracy"][0]
-    assert accuracy == np.mean(linear.probabilities(mixed(X)).argmax(-1) == larger)
+    accuracy = model.fit(X, labels, sample_weight=labels + 1.0, shuffle=False, verbose=0)
+    correct = linear.probabilities(mixed(X)).argmax(-1) == larger
+    assert_close(accuracy.history["accuracy"][0], np.average(correct, weights=larger + 1))
 
 
 @pytest.mark.parametrize("mixer", [keras.layers.MixUp, craug.layers.MixUp, craug.layers.CutMix])
@@ -106,6 +107,27 @@ def test_dac_makes_one_pass():
     batches.clear()
     model.train_on_batch(X, Y)
     assert batches == [16]
+
+
+@helpers.needs_tensorflow
+def test_replicas_that_meet_mid_pass_each_read_their_own_features():
+    import tensorflow as tf
+
+    with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+        steps = [
+            linear.Affine(1, 0, name="inner"),
+            keras.layers.BatchNormalization(synchronized=True),
+        ]
+        classifier = keras.Sequential([keras.Input((4,)), *steps, keras.layers.Dense(3)])
+        model = linear.model(classifier, representation="inner", consistency="mse")
+    logged = model.fit(X, Y, batch_size=8, verbose=0).history["consistency_loss"][0]
+    assert_close(logged, np.square(FIRST - SECOND).mean())
+    assert "call" not in vars(steps[0])
+
+
+def test_an_unsupervised_view_is_the_one_that_moves_by_default():
+    expected = linear.cross_entropy_gradient(FIRST) + 0.5 * linear.cosine_gradient(SECOND, FIRST)
+    assert_close(linear.gradient(linear.model(supervise="first")), expected)
 
 
 def test_holding_the_first_view_still():

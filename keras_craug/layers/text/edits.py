@@ -1,7 +1,7 @@
 """Layers that remove, add or replace words."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from keras import ops
@@ -32,38 +32,54 @@ class WordEdit(TokenAugmentation):
 
 @register
 class RandomWordDeletion(WordEdit):
-    """Removes words and closes the gaps. A text that would lose them all stays as it is."""
+    """Removes words and closes the gaps. A text that would lose them all stays as it is.
+
+    Args:
+        padding_side: "right" or "left", for rows that are full and so do not show their side.
+    """
+
+    def __init__(self, *, padding_side: Literal["right", "left"] = "right", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        if padding_side not in ("right", "left"):
+            raise ValueError(f"`padding_side` must be right or left. Received: {padding_side!r}")
+        self.padding_side = padding_side
 
     def augment(self, tokens: Tensor, draw: Draw) -> Tensor:
-        picked = self.pick(tokens, draw)
+        picked, is_padding = self.pick(tokens, draw), ops.equal(tokens, self.padding_id)
         some_remain = ops.any(ops.not_equal(picked, self.is_word(tokens)), axis=1, keepdims=True)
-        gone = ops.logical_or(
-            ops.logical_and(picked, some_remain), ops.equal(tokens, self.padding_id)
+        kept = ops.logical_not(ops.logical_or(ops.logical_and(picked, some_remain), is_padding))
+        left = (
+            ops.logical_not(is_padding[:, -1:])
+            if self.padding_side == "left"
+            else is_padding[:, :1]
         )
-        return token_ops.pack(tokens, ops.logical_not(gone), tokens, self.padding_id)
+        return token_ops.pack(tokens, kept, ops.shape(tokens)[1], self.padding_id, left)
 
 
 @register
 class RandomWordInsertion(WordEdit):
-    """Follows picked words with a copy of any word of the same text, while there is padding."""
+    """Follows picked words with a copy of any word of their segment, while there is padding."""
 
     def augment(self, tokens: Tensor, draw: Draw) -> Tensor:
-        batch, length = ops.shape(tokens)
-        is_token, is_word = ops.not_equal(tokens, self.padding_id), self.is_word(tokens)
-        tokens_in_row, words_in_row = (
-            ops.sum(ops.cast(x, "int32"), axis=1, keepdims=True) for x in (is_token, is_word)
-        )
+        (batch, length), is_padding = ops.shape(tokens), ops.equal(tokens, self.padding_id)
         picked = self.pick(tokens, draw)
-        picked = ops.logical_and(picked, token_ops.count_before(picked) < length - tokens_in_row)
-
-        words = token_ops.pack(tokens, is_word, ops.ones_like(tokens), 0)
-        choices = draw.uniform(shape=(length,)) * ops.cast(words_in_row, "float32")
-        copies = native.gather(words, ops.cast(choices, "int32"))
-        longer, kept = (
-            ops.reshape(ops.stack(pair, axis=-1), (batch, 2 * length))
-            for pair in ([tokens, copies], [is_token, picked])
+        picked = ops.logical_and(
+            picked, token_ops.count_before(picked) < token_ops.count(is_padding)
         )
-        return token_ops.pack(longer, kept, tokens, self.padding_id)
+        pairs = (
+            [tokens, self._from_same_segment(tokens, draw)],
+            [ops.logical_not(is_padding), picked],
+        )
+        longer, kept = (ops.reshape(ops.stack(x, axis=-1), (batch, 2 * length)) for x in pairs)
+        return token_ops.pack(longer, kept, length, self.padding_id, is_padding[:, :1])
+
+    def _from_same_segment(self, tokens: Tensor, draw: Draw) -> Tensor:
+        length, boundaries = ops.shape(tokens)[1], ops.logical_not(self.is_word(tokens))
+        places = ops.broadcast_to(ops.arange(length, dtype="int32"), ops.shape(tokens))
+        first = token_ops.at_boundary(places, boundaries, -1, offset=-1) + 1
+        end = token_ops.at_boundary(places, boundaries, length)
+        steps = draw.uniform(shape=(length,)) * ops.cast(end - first, "float32")
+        return native.gather(tokens, first + ops.cast(steps, "int32"))
 
 
 @register

@@ -36,7 +36,7 @@ class RandomWordShuffle(TokenAugmentation):
 
 @register
 class RandomSentenceShuffle(TokenAugmentation):
-    """Shuffles whole sentences.
+    """Shuffles whole sentences. An unfinished one stays last.
 
     Args:
         end_ids: The ids that end a sentence, such as those of "." and "?".
@@ -56,7 +56,11 @@ class RandomSentenceShuffle(TokenAugmentation):
         is_end = token_ops.is_any_of(tokens, self.end_ids)
         # A run of marks, as in "?!" or "...", ends one sentence.
         is_last_mark = ops.logical_and(is_end, ops.logical_not(ops.roll(is_end, -1, axis=1)))
+        fixed = ops.logical_not(self.is_word(tokens))
+        boundaries = ops.logical_or(is_last_mark, fixed)
+        is_finished = token_ops.at_boundary(ops.cast(is_last_mark, "int32"), boundaries, 0) > 0
         ranks = ops.argsort(draw.uniform(shape=(length,)), axis=1)
-        keys = native.gather(ranks, token_ops.count_before(is_last_mark)) * length
-        keys += ops.arange(length, dtype="int32")
-        return token_ops.reorder(tokens, keys, ops.logical_not(self.is_word(tokens)))
+        ranks = ops.where(
+            is_finished, native.gather(ranks, token_ops.count_before(boundaries)), length
+        )
+        return token_ops.reorder(tokens, ranks * length + ops.arange(length, dtype="int32"), fixed)
