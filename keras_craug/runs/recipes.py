@@ -40,9 +40,15 @@ def complete(settings: Settings, dataset: Dataset) -> Settings:
     else:
         chosen = {"image_size": format.size, "backbone": "small_convnet"}
     batches = Batches(dataset, settings.batch_size, settings.seed)
-    epochs = settings.epochs or _suitable_epochs(batches.examples_per_epoch, bool(settings.weights))
+    fine_tuning, has_unlabeled = bool(settings.weights), dataset.has_unlabeled
+    epochs = settings.epochs or _suitable_epochs(
+        batches.examples_per_epoch, fine_tuning, has_unlabeled
+    )
+    augment = settings.augment or _suitable_preset(dataset, fine_tuning)
     chosen |= {
-        "augment": _suitable_preset(dataset, bool(settings.weights)),
+        "augment": augment,
+        # Strong views keep the error high, and a high weight then leaves few guesses confident.
+        "alpha_per_error": 5.0 if has_unlabeled and augment == "strong" else 30.0,
         "epochs": epochs,
         # Decay acts at every step, so a long run needs less of it.
         "weight_decay": round(0.5 * min(1, 3500 / (epochs * batches.steps_per_epoch)), 4),
@@ -70,7 +76,7 @@ def preset(settings: Settings, format: Format, noise: Sounds | None = None) -> l
 def model_options(settings: Settings, dataset: Dataset, steps: int) -> dict[str, Any]:
     """Returns the arguments of `CRAugModel` for a run of `steps` steps."""
     ramp = max(round(settings.ramp * steps), 1)
-    alpha: Callable[[Tensor], Tensor] = schedules.ErrorScaled(settings.alpha_per_error, ramp)
+    alpha: Callable[[Tensor], Tensor] = schedules.ErrorScaled(settings.alpha_per_error or 0, ramp)
     if settings.alpha is not None:
         alpha = schedules.RampUp(settings.alpha, ramp)
     is_dac = settings.objective == "dac"
@@ -145,7 +151,7 @@ def _loss(settings: Settings, dataset: Dataset) -> Callable[[Tensor, Tensor], Te
 
 def _suitable_preset(dataset: Dataset, fine_tuning: bool) -> str:
     preset = dataset.source.preset or _preset_by_looks(dataset)
-    # A pretrained network finds mild views too easy to learn from.
+    # Mild views teach little to a pretrained network, or through a guessed label.
     return "strong" if preset == "photos" and (fine_tuning or dataset.has_unlabeled) else preset
 
 
@@ -160,7 +166,7 @@ def _preset_by_looks(dataset: Dataset) -> str:
     return "symbols" if all(np.ptp(image, axis=-1).max() < 3 for image in sample) else "photos"
 
 
-def _suitable_epochs(examples: int, fine_tuning: bool) -> int:
+def _suitable_epochs(examples: int, fine_tuning: bool, has_unlabeled: bool) -> int:
     """Small sets need more passes: 1,000 examples get 70 epochs, or 18 to fine-tune."""
     epochs = np.clip(70 * math.sqrt(1000 / examples), 20, 200)
-    return round(epochs / 4 if fine_tuning else epochs)
+    return round(epochs * (0.25 if fine_tuning else 1) * (2.25 if has_unlabeled else 1))

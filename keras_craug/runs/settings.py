@@ -43,13 +43,13 @@ class Settings(pydantic.BaseModel):
     objective: Literal["craug", "dac", "added"] = "craug"
     consistency: Literal["cosine", "kl", "js", "symmetric_kl", "mse"] | None = None
     alpha: float | None = Field(None, ge=0)
-    alpha_per_error: float = Field(30.0, ge=0)
+    alpha_per_error: float | None = Field(None, ge=0)
     ramp: float = Field(0.5, ge=0, le=1)
     stop_gradient: Literal["second", "first", "both", "none"] | None = None
     views: int = Field(2, ge=1, le=8)
     confidence: float = Field(0.7, ge=0, le=1)
     unlabeled_weight: float = Field(1.0, ge=0)
-    unlabeled_ratio: int = Field(4, ge=1, le=32)
+    unlabeled_ratio: int = Field(1, ge=1, le=32)
 
     epochs: int | None = Field(None, ge=1)
     batch_size: int = Field(32, ge=2)

@@ -59,14 +59,20 @@ def measure(experiment: Experiment, options: dict[str, Any], data: str) -> dict[
     splits, spare, is_wrong = tasks.draw(task, full, experiment.seed, searching)
 
     variant, compute = options.pop("variant", None), options.pop("compute", 1)
+    length = options.pop("length", 1)
     settings = Settings(seed=experiment.seed, **options)
-    unlabeled = spare if task.unlabeled and settings.views > 1 else None
-    dataset = craug.data.load(splits, unlabeled=unlabeled, **settings.for_data())
+    dataset = craug.data.load(
+        splits, unlabeled=spare if task.unlabeled else None, **settings.for_data()
+    )
+    epochs = recipes.complete(settings, dataset).epochs
+    if task.unlabeled and settings.views > 1:
+        settings = settings.model_copy(update={"epochs": round(length * epochs)})
     settings = recipes.complete(settings, dataset)
-    if unlabeled is None:  # Spend what two views, of any unlabelled examples too, would.
+    if not task.unlabeled or settings.views == 1:  # Spend what the default's two views would.
         two_views = settings.model_copy(update={"views": 2})
         epochs = compute * controls.equal_epochs(two_views, settings.views, task.unlabeled)
         settings = settings.model_copy(update={"epochs": round(epochs)})
+        dataset = dataset.without_unlabeled()
 
     started = time.process_time()
     training = fitting.Training(dataset, settings, make_model=variants.VARIANTS[variant])
