@@ -113,11 +113,16 @@ def test_dac_makes_one_pass():
 def test_replicas_that_meet_mid_pass_each_read_their_own_features():
     import tensorflow as tf
 
+    class Meeting(keras.layers.Identity):
+        """Waits for the other replica, as synchronized batch norm does."""
+
+        def call(self, inputs):
+            if context := tf.distribute.get_replica_context():
+                context.merge_call(lambda strategy: None)
+            return inputs
+
     with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
-        steps = [
-            linear.Affine(1, 0, name="inner"),
-            keras.layers.BatchNormalization(synchronized=True),
-        ]
+        steps = [linear.Affine(1, 0, name="inner"), Meeting()]
         classifier = keras.Sequential([keras.Input((4,)), *steps, keras.layers.Dense(3)])
         model = linear.model(classifier, representation="inner", consistency="mse")
     logged = model.fit(X, Y, batch_size=8, verbose=0).history["consistency_loss"][0]
