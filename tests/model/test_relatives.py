@@ -6,6 +6,7 @@ import pytest
 
 import keras_craug as craug
 from keras_craug.layers.mixing import Mixed
+from keras_craug.runs import cluster
 from tests import helpers
 from tests.helpers import random
 from tests.model import linear
@@ -121,7 +122,9 @@ def test_replicas_that_meet_mid_pass_each_read_their_own_features():
                 context.merge_call(lambda strategy: None)
             return inputs
 
-    with tf.distribute.MirroredStrategy(["CPU:0", "CPU:1"]).scope():
+    # A second strategy in one process would reuse the first one's keys for its collective ops.
+    assert cluster.everything().replicas == 2
+    with cluster.everything().scope():
         steps = [linear.Affine(1, 0, name="inner"), Meeting()]
         classifier = keras.Sequential([keras.Input((4,)), *steps, keras.layers.Dense(3)])
         model = linear.model(classifier, representation="inner", consistency="mse")
