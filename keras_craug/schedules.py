@@ -34,7 +34,7 @@ class RampUp(keras.optimizers.schedules.LearningRateSchedule):
 
 @keras.saving.register_keras_serializable("keras_craug")
 class ErrorScaled(keras.layers.Layer):
-    """A `RampUp` times the last epoch's training error. Give its `callback()` to `fit`.
+    """A `RampUp` times the last epoch's training error, by the compiled accuracy metric.
 
     A model soon fits clean labels, and the weight then falls away. It keeps missing wrong ones,
     so there the weight stays high, which stops it from memorising them.
@@ -53,13 +53,9 @@ class ErrorScaled(keras.layers.Layer):
     def __call__(self, step: Tensor) -> Tensor:
         return self.ramp(step) * self.error
 
-    def callback(self) -> keras.callbacks.Callback:
-        """Returns the callback that updates the error from the compiled accuracy metric."""
-
-        def update(epoch: int, logs: dict[str, float]) -> None:
-            names = [x for x in logs if x.endswith("accuracy") and not x.startswith("val_")]
-            if not names:
-                raise ValueError("ErrorScaled needs an accuracy among the compiled metrics.")
-            self.error.assign(1 - float(logs[min(names, key=len)]))
-
-        return keras.callbacks.LambdaCallback(on_epoch_end=update)
+    def on_epoch_end(self, epoch: int, logs: dict[str, float]) -> None:
+        """Updates the error. `CRAugModel.fit` calls this."""
+        names = [x for x in logs if x.endswith("accuracy") and not x.startswith("val_")]
+        if not names:
+            raise ValueError("ErrorScaled needs an accuracy among the compiled metrics.")
+        self.error.assign(1 - float(logs[min(names, key=len)]))

@@ -6,10 +6,10 @@ import zlib
 from typing import Any
 
 import keras
-from keras import ops, tree
+from keras import tree
 
 from keras_craug.layers.draw import Draw
-from keras_craug.ops.batch import select
+from keras_craug.ops.batch import batch_size, select
 from keras_craug.types import Range, Tensor
 
 register = keras.saving.register_keras_serializable("keras_craug")
@@ -72,7 +72,7 @@ class RandomAugmentation(keras.layers.Layer):
         inputs = self.prepare(inputs)
         if not training:
             return self.unaugmented(inputs)
-        draw = Draw(ops.shape(tree.flatten(inputs)[0])[0], self.stream)
+        draw = Draw(batch_size(inputs), self.stream)
         augmented = self.augment(inputs, draw)
         if self.p == 1 or self.applies_p_itself:
             return augmented

@@ -7,6 +7,7 @@ from keras import ops, tree
 
 from keras_craug.layers.base import RandomAugmentation, register
 from keras_craug.layers.draw import Draw
+from keras_craug.layers.image.base import checked_images
 from keras_craug.layers.image.geometry import draw_box
 from keras_craug.ops import batch, boxes, style
 from keras_craug.types import Tensor
@@ -30,6 +31,11 @@ def checked_concentration(value: float) -> float:
     if not value > 0:
         raise ValueError(f"`concentration` must be positive. Received: concentration={value}")
     return value
+
+
+def _own_shares(draw: Draw, p: float, concentration: float) -> Tensor:
+    """Draws how much of itself each example keeps: all, if `p` spares it."""
+    return ops.where(draw.chance(p), draw.beta(concentration), 1.0)
 
 
 class LabelMixing(RandomAugmentation):
@@ -86,7 +92,7 @@ class MixUp(LabelMixing):
 
     def blend(self, views: list[Tensor], draw: Draw) -> Mixed:
         partners = draw.partners()
-        shares = ops.where(draw.chance(self.p), draw.beta(self.concentration), 1.0)
+        shares = _own_shares(draw, self.p, self.concentration)
         return Mixed([batch.blend(view, partners, shares) for view in views], partners, shares)
 
 
@@ -98,10 +104,7 @@ class CutMix(LabelMixing):
         super().__init__(concentration=concentration, **kwargs)
 
     def checked(self, images: Tensor) -> Tensor:
-        self.expect(
-            images, len(images.shape) == 4, "images shaped (batch, height, width, channels)"
-        )
-        return ops.cast(images, "float32")
+        return checked_images(self, images)
 
     def blend(self, views: list[Tensor], draw: Draw) -> Mixed:
         partners = draw.partners()
@@ -134,5 +137,5 @@ class MixStyle(RandomAugmentation):
         return ops.cast(features, "float32")
 
     def augment(self, features: Tensor, draw: Draw) -> Tensor:
-        shares = ops.where(draw.chance(self.p), draw.beta(self.concentration), 1.0)
+        shares = _own_shares(draw, self.p, self.concentration)
         return style.mix(features, draw.partners(), shares)

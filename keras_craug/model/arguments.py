@@ -1,6 +1,5 @@
 """Checks of CRAugModel's arguments, so that a mistake shows before training starts."""
 
-import warnings
 from collections.abc import Sequence
 from typing import TypeAlias
 
@@ -29,11 +28,10 @@ def one_layer_per_view(augmentation: Augmentation, views: int | None) -> list[ke
             layer.trainable = False
         elif layer is not None:
             raise TypeError(f"An augmentation must be a Keras layer or None. Received: {layer!r}")
-    if all(map(sublayers.rescales, layers)):
-        warnings.warn(
+    if all(map(sublayers.preprocesses, layers)):
+        raise ValueError(
             "The augmentation holds a Rescaling or Normalization layer, which `evaluate`, "
-            "`predict` and `export` will skip. Move it into the classifier.",
-            stacklevel=3,
+            "`predict` and `export` would skip. Move it into the classifier."
         )
     return layers
 

@@ -32,10 +32,6 @@ def plain(inputs: Any) -> Any:
     return inputs["views"][0] if _holds_views(inputs) else inputs
 
 
-def size(batch: Any) -> Tensor:
-    return ops.shape(tree.flatten(batch)[0])[0]
-
-
 def example_shapes(batch: Any) -> list[tuple]:
     return [tuple(part.shape[1:]) for part in tree.flatten(batch)]
 

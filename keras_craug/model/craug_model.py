@@ -1,6 +1,7 @@
 """The model that trains a classifier on several views of each example."""
 
 import importlib
+import inspect
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self, TypeAlias, get_args
 
@@ -19,6 +20,7 @@ from keras_craug.model.consistency import (
     pairs_of,
 )
 from keras_craug.model.outputs import OutputKind
+from keras_craug.ops.batch import batch_size
 from keras_craug.types import Tensor
 
 Weight: TypeAlias = float | Callable[[Tensor], Tensor]
@@ -153,6 +155,17 @@ class CRAugModel(keras.Model):
                 inputs = fitted
         return self.classifier(inputs, training=training)
 
+    def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
+        """Trains as `keras.Model.fit` does, and gives each epoch's logs to schedules that ask."""
+        call = inspect.signature(super().fit).bind(*args, **kwargs)
+        weights = (self.alpha, self.unlabeled_weight)
+        hooks = [x.on_epoch_end for x in weights if hasattr(x, "on_epoch_end")]
+        if updates := [keras.callbacks.LambdaCallback(on_epoch_end=x) for x in hooks]:
+            # They go first, so that a checkpoint holds the next epoch's weights.
+            given = tree.flatten(call.arguments.get("callbacks") or [])
+            call.arguments["callbacks"] = updates + given
+        return super().fit(*call.args, **call.kwargs)
+
     def train_step(self, *state_and_data: Any) -> Any:
         """Takes one optimizer step on `objective`, in the backend's own way."""
         backend = keras.backend.backend()
@@ -168,7 +181,7 @@ class CRAugModel(keras.Model):
         x, unlabeled = batches.split_off_unlabeled(x)
         if not self.built:
             self.build(tree.map_structure(lambda part: (None, *part.shape[1:]), x))
-        batch, sources = batches.size(x), batches.one_per_view(x, self.views)
+        batch, sources = batch_size(x), batches.one_per_view(x, self.views)
         if unlabeled is not None:
             guesses = self(unlabeled, training=False)
             sources = [

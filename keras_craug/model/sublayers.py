@@ -13,9 +13,13 @@ def all_within(layer: keras.Layer | None) -> list[keras.Layer]:
     return [] if layer is None else layer._flatten_layers()
 
 
-def rescales(layer: keras.Layer | None) -> bool:
-    scalers = (keras.layers.Rescaling, keras.layers.Normalization)
-    return any(isinstance(nested, scalers) for nested in all_within(layer))
+def preprocesses(layer: keras.Layer | None) -> bool:
+    """Whether it changes its inputs' scale. A generator, which has weights, changes it back."""
+    kinds = (keras.layers.Rescaling, keras.layers.Normalization)
+    scalers = [nested for nested in all_within(layer) if isinstance(nested, kinds)]
+    if layer is None or not scalers:
+        return False
+    return len(layer.weights) == sum(len(scaler.weights) for scaler in scalers)
 
 
 def mixes_labels(layer: keras.Layer | None) -> bool:

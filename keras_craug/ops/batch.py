@@ -9,6 +9,11 @@ from keras_craug.ops import native
 from keras_craug.types import Tensor
 
 
+def batch_size(inputs: Any) -> int | Tensor:
+    """Returns the number of examples in a batch, which may be nested."""
+    return ops.shape(tree.flatten(inputs)[0])[0]
+
+
 def per_example(values: Tensor, like: Tensor) -> Tensor:
     """Reshapes `(batch,)` values so that they broadcast against the batch `like`."""
     return ops.reshape(values, (-1,) + (1,) * (len(like.shape) - 1))

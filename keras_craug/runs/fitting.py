@@ -20,7 +20,6 @@ from keras_craug.runs import classifiers, devices, recipes, resident
 from keras_craug.runs.checkpoint import Checkpoint, TrainingState
 from keras_craug.runs.cluster import ONE_DEVICE, Cluster
 from keras_craug.runs.settings import Settings
-from keras_craug.schedules import ErrorScaled
 from keras_craug.serving.predictor import Predictor
 
 _SIGNIFICANCE = 0.05
@@ -87,7 +86,6 @@ class Training:
             classifiers.fit_head(classifier, self.dataset)
             self.model.classifier.set_weights(classifier.get_weights())
 
-        alpha = self.model.alpha
         if remaining := range(done * self.batches.steps_per_epoch, self.steps):
             with progress.bar() as bar:
                 self.model.fit(
@@ -97,11 +95,7 @@ class Training:
                     epochs=self.settings.epochs,
                     shuffle=False,
                     verbose=0,
-                    callbacks=[
-                        *([alpha.callback()] if isinstance(alpha, ErrorScaled) else []),
-                        _Epochs(self._finish_epoch, bar),
-                        *callbacks,
-                    ],
+                    callbacks=[_Epochs(self._finish_epoch, bar), *callbacks],
                 )
         epoch, weights = self._epoch_to_keep()
         classifier.set_weights(weights)

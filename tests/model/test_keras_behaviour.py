@@ -252,9 +252,11 @@ def test_bad_options(options, message):
         craug.CRAugModel(linear.classifier(), **options)
 
 
-def test_warns_of_preprocessing_that_inference_would_skip():
-    with pytest.warns(UserWarning, match="Move it into the classifier"):
+def test_refuses_preprocessing_that_inference_would_skip():
+    with pytest.raises(ValueError, match="Move it into the classifier"):
         craug.CRAugModel(tiny(), keras.Sequential([layers.Rescaling(2.0), layers.RandomFlip()]))
+    generator = [keras.Input((4,)), layers.Rescaling(0.5), layers.Dense(4), layers.Rescaling(2.0)]
+    assert craug.CRAugModel(linear.classifier(), keras.Sequential(generator)).views == 2
 
 
 def test_asks_when_nothing_tells_logits_from_probabilities():

@@ -188,7 +188,7 @@ def test_unlabelled_examples_join_the_consistency_term_and_confident_guesses_lab
 def test_an_error_scaled_alpha_follows_the_last_epochs_accuracy():
     alpha = craug.schedules.ErrorScaled(4.0, steps=1)
     model = linear.model(alpha=alpha, compiling={"metrics": ["accuracy"]})
-    linear.gradient(model, callbacks=[alpha.callback()])
+    linear.gradient(model)
     model.classifier.set_weights([KERNEL])
     error = np.mean(linear.probabilities(FIRST).argmax(-1) != Y)
     assert 0 < error < 1

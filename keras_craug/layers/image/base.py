@@ -9,14 +9,16 @@ from keras_craug.ops import native
 from keras_craug.types import Range, Tensor
 
 
+def checked_images(layer: RandomAugmentation, images: Tensor) -> Tensor:
+    layer.expect(images, len(images.shape) == 4, "images shaped (batch, height, width, channels)")
+    return ops.cast(images, "float32")
+
+
 class ImageAugmentation(RandomAugmentation):
     """Takes images of any numeric type, and returns float32 on the same scale."""
 
     def prepare(self, images: Tensor) -> Tensor:
-        self.expect(
-            images, len(images.shape) == 4, "images shaped (batch, height, width, channels)"
-        )
-        return ops.cast(images, "float32")
+        return checked_images(self, images)
 
     def check_grey_or_rgb(self, images: Tensor) -> None:
         self.expect(images, images.shape[-1] in (1, 3), "1 or 3 channels")
