@@ -4,8 +4,8 @@ import io
 from collections.abc import Callable
 
 import numpy as np
-from PIL import Image, ImageFilter
-from scipy import signal
+from PIL import Image
+from scipy import ndimage, signal
 
 from keras_craug.data.formats import AudioFormat, Format
 
@@ -16,10 +16,10 @@ def for_format(format: Format) -> dict[str, Corruption]:
     """Returns named functions from one decoded example to a damaged one of the same shape."""
     if not isinstance(format, AudioFormat):
         return {
-            "blur": _blur,
+            "motion blur": _motion_blur,
             "JPEG at quality 20": _jpeg,
             "dead pixels": _dead_pixels,
-            "occlusion": _occlude,
+            "pixelation": _pixelate,
         }
     rate = format.sample_rate
     band = signal.butter(4, (300, min(3000, 0.45 * rate)), "bandpass", fs=rate, output="sos")
@@ -31,8 +31,8 @@ def for_format(format: Format) -> dict[str, Corruption]:
     }
 
 
-def _blur(image: np.ndarray) -> np.ndarray:
-    return np.asarray(Image.fromarray(image).filter(ImageFilter.GaussianBlur(len(image) / 40)))
+def _motion_blur(image: np.ndarray) -> np.ndarray:
+    return ndimage.uniform_filter1d(image, max(len(image) // 8, 2), axis=1)
 
 
 def _jpeg(image: np.ndarray) -> np.ndarray:
@@ -46,9 +46,6 @@ def _dead_pixels(image: np.ndarray) -> np.ndarray:
     return np.where(draw < 0.01, 0, np.where(draw > 0.99, 255, image)).astype("uint8")
 
 
-def _occlude(image: np.ndarray) -> np.ndarray:
-    side = len(image) // 3
-    top, left = np.random.default_rng(image.sum()).integers(len(image) - side + 1, size=2)
-    covered = image.copy()
-    covered[top : top + side, left : left + side] = 127
-    return covered
+def _pixelate(image: np.ndarray) -> np.ndarray:
+    coarse = Image.fromarray(image).reduce(max(len(image) // 24, 2))
+    return np.asarray(coarse.resize(image.shape[:2], Image.Resampling.NEAREST))
