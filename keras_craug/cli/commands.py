@@ -28,10 +28,10 @@ def demo() -> None:
 
 
 @app.command()
-def check(data: opt.Data) -> None:
+def check(data: opt.Data, group_pattern: opt.GroupPattern = None) -> None:
     """Report class counts, sizes, unreadable files and copies. Exit 1 on a problem."""
     with running():
-        health = craug.check(data)
+        health = craug.check(data, group_pattern=group_pattern)
         printing.health(health)
     raise typer.Exit(int(health.has_problems))
 
@@ -48,6 +48,7 @@ def preview(
     clip_seconds: opt.ClipSeconds = None,
     group_pattern: opt.GroupPattern = None,
     skip_unreadable: opt.SkipUnreadable = None,
+    config: opt.Config = None,
 ) -> None:
     """Draw pairs of augmented views. For audio, write them as WAVs too."""
     arguments = locals()
@@ -107,10 +108,18 @@ def compare(
     seed: opt.Seed = None,
     backbone: opt.Backbone = None,
     weights: opt.Weights = None,
+    freeze: opt.Freeze = None,
+    train_batch_norm: opt.TrainBatchNorm = None,
     augment: opt.Augment = None,
+    objective: opt.Objective = None,
     consistency: opt.Consistency = None,
     alpha: opt.Alpha = None,
+    views: opt.Views = None,
+    batch_size: opt.BatchSize = None,
+    learning_rate: opt.LearningRate = None,
     image_size: opt.ImageSize = None,
+    sample_rate: opt.SampleRate = None,
+    clip_seconds: opt.ClipSeconds = None,
     group_pattern: opt.GroupPattern = None,
     skip_unreadable: opt.SkipUnreadable = None,
     config: opt.Config = None,

@@ -30,7 +30,8 @@ SkipUnreadable = Annotated[
 ]
 
 Backbone = Annotated[
-    str | None, Option(help="small_convnet, tc_resnet, resnet18, resnet50, gmlp or keras:NAME.")
+    str | None,
+    Option(help="small_convnet, tc_resnet, resnet{18,50}[_small_stem], gmlp or keras:NAME."),
 ]
 Weights = Annotated[str | None, Option(help="Fine-tune from `imagenet`, or from local weights.")]
 Freeze = Annotated[

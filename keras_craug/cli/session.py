@@ -21,9 +21,8 @@ _INTERRUPTED = 130
 def running(advice: str = "") -> Iterator[None]:
     """Runs a command's work. `advice` is printed if it is interrupted or the system fails it."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(
-            encoding="utf-8", errors="surrogateescape"
-        )  # File names need not be valid text.
+        # File names need not be valid text.
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [_Notes()], False
     try:

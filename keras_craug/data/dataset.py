@@ -158,8 +158,7 @@ def load(
     _classes_of(listed)
     if unlabeled is not None:
         listed += sources.read_unlabeled(unlabeled, source.modality)
-    if group_pattern is not None:
-        listed = splits.grouped_by(listed, group_pattern)
+    listed = splits.grouped_by(listed, group_pattern)
 
     decoder = Decoder(listed, source.modality, sample_rate)
     format = suitable_format(decoder, source, image_size, sample_rate, clip_seconds)

@@ -44,14 +44,18 @@ class Health:
         return any(findings) or len(self.counts) < 2
 
 
-def check(data: sources.Data, *, sample_rate: int | None = None) -> Health:
+def check(
+    data: sources.Data, *, sample_rate: int | None = None, group_pattern: str | None = None
+) -> Health:
     """Decodes every file and reports counts, sizes, unreadable files and copies.
 
     Args:
         data: Anything that `train` takes.
         sample_rate: The rate of waveform arrays.
+        group_pattern: As in `data.load`.
     """
     source = sources.read(data)
+    grouped = splits.grouped_by(source.examples, group_pattern)
     decoder = Decoder(source.examples, source.modality, sample_rate)
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     by_content, headers = defaultdict(list), []
@@ -74,5 +78,5 @@ def check(data: sources.Data, *, sample_rate: int | None = None) -> Health:
         duplicates=duplicates,
         conflicts=[copies for copies in duplicates if len({x.label for x in copies}) > 1],
         leaks=[copies for copies in duplicates if len({x.split for x in copies} - {None}) > 1],
-        leaked_groups=splits.groups_across_splits(source.examples),
+        leaked_groups=splits.groups_across_splits(grouped),
     )

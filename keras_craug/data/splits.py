@@ -26,8 +26,10 @@ class _Unit:
     split: str | None
 
 
-def grouped_by(examples: list[Example], pattern: str) -> list[Example]:
+def grouped_by(examples: list[Example], pattern: str | None) -> list[Example]:
     """Sets each group to the pattern's first capture in the example's name. "" clears them."""
+    if pattern is None:
+        return examples
     if not pattern:
         return [replace(example, group=None) for example in examples]
     try:
@@ -53,10 +55,8 @@ def assign(examples: Sequence[Example], digests: Sequence[str], seed: int) -> li
     splits = _of_labeled([examples[i] for i in labeled], [digests[i] for i in labeled], seed)
     assigned = dict(zip(labeled, splits, strict=True))
     held_out = [index for index, split in assigned.items() if split in ("val", "test")]
-    contents, groups = (
-        {digests[i] for i in held_out},
-        {examples[i].group for i in held_out} - {None},
-    )
+    contents = {digests[i] for i in held_out}
+    groups = {examples[i].group for i in held_out} - {None}
     return [
         assigned.get(index) or (EXCLUDED if digest in contents or x.group in groups else UNLABELED)
         for index, (x, digest) in enumerate(zip(examples, digests, strict=True))

@@ -55,7 +55,7 @@ def read_folder(folder: Path, sample_rate: int) -> list[np.ndarray]:
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
     try:
-        # Python opens the file, because libsndfile reports every failure to as "System error".
+        # Python opens the file, because libsndfile would only ever say "System error".
         with path.open("rb") as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:
             if sound.frames == 0:
                 raise InputError("it holds no samples")

@@ -21,7 +21,12 @@ _ROWS = ("original", "view 1", "view 2")
 
 
 def preview(
-    data: Data, out: str | os.PathLike = "preview.png", *, count: int = 8, **options: Any
+    data: Data,
+    out: str | os.PathLike = "preview.png",
+    *,
+    count: int = 8,
+    config: str | os.PathLike | None = None,
+    **options: Any,
 ) -> list[Path]:
     """Draws training examples above two views of each, as `train` would make them.
 
@@ -29,6 +34,7 @@ def preview(
         data: Anything that `train` takes.
         out: The picture to write. For audio, WAVs of every clip go in a folder of the same name.
         count: Number of examples.
+        config: A TOML or JSON file of options, such as a run's `config.json`.
         **options: Options of `train`, such as `augment`.
 
     Returns:
@@ -37,7 +43,7 @@ def preview(
     picture = Path(out).expanduser()
     picture = picture if picture.suffix.lower() == ".png" else picture / "preview.png"
     clips = picture.with_suffix("")
-    settings = Settings.parse(options)
+    settings = Settings.parse(options, config)
     if picture.exists():
         raise InputError(f"{picture} already exists. Choose another path.")
     dataset = load(data, **settings.for_data())

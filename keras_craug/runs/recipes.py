@@ -75,20 +75,18 @@ def preset(settings: Settings, format: Format, noise: Sounds | None = None) -> l
 
 def model_options(settings: Settings, dataset: Dataset, steps: int) -> dict[str, Any]:
     """Returns the arguments of `CRAugModel` for a run of `steps` steps."""
-    ramp = max(round(settings.ramp * steps), 1)
-    alpha: Callable[[Tensor], Tensor] = schedules.ErrorScaled(settings.alpha_per_error or 0, ramp)
-    if settings.alpha is not None:
-        alpha = schedules.RampUp(settings.alpha, ramp)
     is_dac = settings.objective == "dac"
     if settings.objective != "craug" and settings.views < 2:
         raise InputError(f"The {settings.objective} objective needs at least two views.")
+    if dataset.has_unlabeled and (settings.views < 2 or settings.objective == "added"):
+        raise InputError("Unlabelled examples need at least two views, and a consistency term.")
     return {
         "classifier": classifiers.build(settings, dataset),
         "augmentation": _views(settings, dataset),
         "supervise": "first" if is_dac else "all",
         "representation": "features" if is_dac else None,
         "consistency": settings.consistency,
-        "alpha": alpha,
+        "alpha": _alpha(settings, steps),
         "stop_gradient": settings.stop_gradient,
         "confidence": settings.confidence,
         "unlabeled_weight": 0.0 if settings.alpha == 0 else settings.unlabeled_weight,
@@ -112,14 +110,21 @@ def compile_model(model: CRAugModel, settings: Settings, dataset: Dataset, steps
     model.optimizer.build(model.trainable_variables)
 
 
+def _alpha(settings: Settings, steps: int) -> Callable[[Tensor], Tensor]:
+    ramp = max(round(settings.ramp * steps), 1)
+    if settings.alpha is not None:
+        return schedules.RampUp(settings.alpha, ramp)
+    assert settings.alpha_per_error is not None, "The settings are not complete."
+    return schedules.ErrorScaled(settings.alpha_per_error, ramp)
+
+
 def _views(settings: Settings, dataset: Dataset) -> list[keras.Layer | None]:
     clean, augmented = None, augmentation(settings, dataset)
     if resident.is_worthwhile(dataset):
         clean = resident.Lookup(dataset)
         augmented = layers.Pipeline([clean, augmented])
-    return [augmented if settings.objective == "craug" else clean] + [augmented] * (
-        settings.views - 1
-    )
+    first = augmented if settings.objective == "craug" else clean
+    return [first] + [augmented] * (settings.views - 1)
 
 
 def _optimizer(settings: Settings, steps: int) -> keras.Optimizer:

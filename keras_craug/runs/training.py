@@ -58,8 +58,6 @@ def train(
         if started:
             given, settings = settings.model_dump(exclude_unset=True), run.settings()
             claims.refuse_changes(run.path, settings.model_dump(), given)
-        if unlabeled is not None and (settings.views == 1 or settings.objective == "added"):
-            raise InputError("Unlabelled examples need at least two views, and a consistency term.")
         dataset = load(data, unlabeled=unlabeled, **settings.for_data())
         claims.refuse_inside_data(run.path, dataset.source)
         if started and dataset.fingerprint() != run.config()["data_fingerprint"]:

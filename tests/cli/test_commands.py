@@ -1,10 +1,13 @@
 import csv
+import inspect
 import json
 
 import pytest
+from PIL import Image
 from typer.testing import CliRunner
 
 import keras_craug
+from keras_craug.cli import commands
 from keras_craug.cli.commands import app
 from keras_craug.progress import log
 from tests import helpers
@@ -56,15 +59,22 @@ def test_evaluate_check_and_export(craug, audio_run, tones, tmp_path):
     assert craug("export", audio_run).stdout.startswith("Wrote saved_models/audio_run.")
 
 
+def test_compare_takes_every_flag_that_shapes_a_run():
+    train, compare = (inspect.signature(f).parameters for f in (commands.train, commands.compare))
+    assert train.keys() - compare.keys() == {"resume", "distribute", "tensorboard"}
+
+
 def test_a_mistake_gives_one_message_and_exit_code_2(craug, image_run, pictures, tones, tmp_path):
     (tmp_path / "one").mkdir()
     (tmp_path / "one/red").symlink_to(pictures / "red")
     (tmp_path / "bad.png").touch()
+    Image.new("RGB", (8, 8)).save(tmp_path / "new.png")
     mistakes = {
         ("train", "nowhere", "--out", "run"): "No such file or folder: nowhere",
         ("train", "one", "--out", "run"): "at least two classes",
         ("train", pictures, "--out", "run", "--alpha", "-1"): "alpha = -1",
         ("compare", pictures, "--consistency", "l2"): "consistency = 'l2'",
+        ("compare", pictures, "--views", 1, "--unlabeled", "new.png"): "at least two views",
         ("evaluate", "one"): "is not a run folder",
         ("predict", image_run, "bad.png"): "bad.png: it is not in a format",
         ("predict", image_run, tones): "holds audio data",

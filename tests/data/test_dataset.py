@@ -117,6 +117,7 @@ def test_windows_centre_short_clips_and_cover_long_ones(length, expected):
         (np.zeros((20, 3, 8, 8)), np.arange(20) % 2, "shaped"),
         (np.zeros((20, 8, 8)), np.eye(20), "not one-hot"),
         (np.zeros((20, 8, 8)), np.zeros(20), "at least two classes"),
+        (np.zeros((20, 8, 8)), np.resize([0, 1, np.nan], 20), "none may be missing"),
         (np.ones((20, 800), "int16"), np.arange(20) % 2, "floats from -1 to 1"),
         (random().random((20, 800)), np.arange(20) % 2, "need `sample_rate`"),
     ],
@@ -126,8 +127,9 @@ def test_bad_arrays(inputs, labels, message):
         craug.data.load((inputs, labels))
 
 
-def test_integer_labels_keep_their_numbers_and_split_names_are_checked():
-    labels = np.arange(60) % 12
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+def test_integer_labels_keep_their_numbers_and_split_names_are_checked(dtype):
+    labels = np.arange(60, dtype=dtype) % 12
     images = np.broadcast_to(np.arange(60)[:, None, None], (60, 8, 8))
     dataset = craug.data.load((images, labels))
     inputs, numbers = dataset.arrays("validation")
@@ -141,3 +143,4 @@ def test_check_finds_a_group_in_two_splits(own_pictures):
     (own_pictures / "labels.csv").write_text(rows)
     health = craug.check(own_pictures / "labels.csv")
     assert (health.leaked_groups, health.has_problems) == (["ann"], True)
+    assert craug.check(own_pictures / "labels.csv", group_pattern=r"\d").leaked_groups == ["0"]

@@ -151,3 +151,8 @@ class TestTensorFlowDatasets:
         assert peak_hertz(waveform, 8000) == 350
         assert waveform.max() == pytest.approx(0.5, abs=0.01)
         assert soundfile.info(dataset.examples[0].content).samplerate == 8000
+
+    def test_audio_of_unknown_depth_is_refused(self, build):
+        clips = [(2**23 * tone(300 + 50 * n, 8000)).astype("int64") for n in range(12)]
+        with pytest.raises(craug.InputError, match="more than 16 bits"):
+            build("craug_deep_tones", lambda features: features.Audio(sample_rate=8000), clips)

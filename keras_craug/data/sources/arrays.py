@@ -31,10 +31,19 @@ def read(data: Pair | Mapping[str, Pair]) -> Source:
                 f"Received labels shaped {names.shape}."
             )
         examples += [
-            Example(f"{key}[{index}]", content, str(label), split=split)
-            for index, (content, label) in enumerate(zip(contents, names.ravel(), strict=True))
+            Example(f"{key}[{index}]", content, label, split=split)
+            for index, (content, label) in enumerate(zip(contents, _as_text(names), strict=True))
         ]
     return Source(modality_of(contents), examples)
+
+
+def _as_text(labels: np.ndarray) -> list[str]:
+    """Names 3.0 as 3, so that class numbers keep their order however they were stored."""
+    if labels.dtype.kind == "f":
+        if not np.isfinite(labels).all() or (labels % 1).any():
+            raise InputError("Labels must be names or whole numbers, and none may be missing.")
+        labels = labels.astype(int)
+    return labels.astype(str).ravel().tolist()
 
 
 def modality_of(contents: np.ndarray) -> Modality:

@@ -15,6 +15,8 @@ from keras_craug.errors import InputError
 from keras_craug.progress import log
 from keras_craug.storage import atomically, cache_folder
 
+_FULL_SCALE = 2**15
+
 
 def read(name: str) -> Source:
     """Reads a registered set, or one prepared under `TFDS_DATA_DIR`."""
@@ -77,5 +79,9 @@ def _write_files(
 
 
 def _as_float(samples: np.ndarray) -> np.ndarray:
-    """TFDS keeps 16-bit audio in int64."""
-    return samples / 32768 if samples.dtype.kind == "i" else samples
+    """TFDS keeps a file's own integers in int64, and does not say how many bits they had."""
+    if samples.dtype.kind != "i":
+        return samples
+    if np.abs(samples, dtype="int64").max(initial=0) > _FULL_SCALE:
+        raise InputError("The recordings have more than 16 bits. Give their files as the data.")
+    return samples / _FULL_SCALE
