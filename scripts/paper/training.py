@@ -17,10 +17,10 @@ from keras_craug.runs.checkpoint import Checkpoint
 from paper.corpora import Pair
 from paper.tables import HERE
 
-
-def commit() -> str:
-    command = ["git", "-C", HERE, "describe", "--always", "--dirty"]
-    return subprocess.run(command, capture_output=True, text=True).stdout.strip() or "unknown"
+# Read as the code is loaded, because the checkout may move on while a long queue runs.
+COMMIT = subprocess.run(
+    ["git", "-C", HERE, "describe", "--always", "--dirty"], capture_output=True, text=True
+).stdout.strip()
 
 
 def train_and_record(
@@ -35,7 +35,7 @@ def train_and_record(
     An epoch's order depends on the seed and its number alone, so a resumed run equals an unbroken
     one. `vary` may change the training inputs for each epoch.
     """
-    (inputs, labels), batch, started_at = splits["train"], settings["batch_size"], commit()
+    (inputs, labels), batch = splits["train"], settings["batch_size"]
     model.optimizer.build(model.trainable_variables)
     checkpoint = Checkpoint(storage.cache_folder() / f"{record.stem}.npz", model)
     state = checkpoint.restore()
@@ -59,7 +59,7 @@ def train_and_record(
         **{name: round(sum(curves.pop(name))) for name in ("seconds", "cpu_seconds")},
         "curves": curves,
         "precision": model.dtype_policy.name,
-        "commit": started_at,
+        "commit": COMMIT or "unknown",
         "versions": folder.versions(),
         "hardware": devices.hardware() | {"threads": os.environ.get("TF_NUM_INTRAOP_THREADS")},
     }
