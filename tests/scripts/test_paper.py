@@ -29,9 +29,9 @@ def test_cells_that_share_runs_share_their_published_figure():
 def test_a_row_brings_controls_of_equal_compute():
     runs = tables.runs(["I/resnet18/+flip", "III/resnet18/w/ stop-grad"], "small", [0])
     assert [(x.config.views, x.epochs, x.config.alpha) for x in runs] == [
-        (2, 25, 0.5),
-        (1, 50, 0.5),
-        (2, 25, 0),
+        (2, 20, 0.5),
+        (1, 40, 0.5),
+        (2, 20, 0),
     ]
     assert tables.select("I/resnet18/+flip/own") == [FLIP]
     with pytest.raises(ValueError, match="names no cell"):
