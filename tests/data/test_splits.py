@@ -60,8 +60,8 @@ def test_each_class_is_split_eight_one_one(sizes):
         zip((x.label for x in examples), splits.assign(examples, digests, 0), strict=True)
     )
     for n, size in enumerate(sizes):
-        assert abs(counts[f"c{n}_", "val"] - size / 10) < 1
-        assert abs(counts[f"c{n}_", "test"] - size / 10) < 1
+        assert abs(counts[f"c{n}_", "val"] - size / 10) < 0.75
+        assert abs(counts[f"c{n}_", "test"] - size / 10) < 0.75
 
 
 def test_the_seed_matters():
@@ -69,15 +69,24 @@ def test_the_seed_matters():
     assert splits.assign(examples, digests, 0) != splits.assign(examples, digests, 1)
 
 
-def test_a_given_test_split_is_kept_and_its_copies_leave_training():
-    rows = distinct({"a": 10, "b": 10}, "train") + distinct({"a": 2}, "test")
+@pytest.mark.parametrize(("given", "missing"), [("test", "val"), ("val", "test")])
+def test_a_given_split_is_kept_and_its_copies_leave_training(given, missing):
+    rows = distinct({"a": 10, "b": 10}, "train") + distinct({"a": 2}, given)
     assigned = splits.assign(*make([*rows, ("a", None, rows[-1][2], "train")]), 0)
-    assert Counter(assigned[:20]) == {"train": 18, "val": 2}
-    assert assigned[20:] == ["test", "test", "excluded"]
+    assert Counter(assigned[:20]) == {"train": 18, missing: 2}
+    assert assigned[20:] == [given, given, "excluded"]
 
 
-def test_unlabelled_examples_cannot_leak_or_change_the_splits():
-    rows = [*BASE, ("a", "speaker", "held", "test")]
+@pytest.mark.parametrize("seed", range(20))
+def test_a_class_with_one_group_is_trained_on(seed):
+    large_groups = [("a", f"speaker{n // 10}", str(n), None) for n in range(40)]
+    ann = [(label, "ann", label, None) for label in ("rare", "a")]
+    assert splits.assign(*make(large_groups + ann), seed)[40:] == ["train", "train"]
+
+
+@pytest.mark.parametrize("held_out", ["val", "test"])
+def test_unlabelled_examples_cannot_leak_or_change_the_splits(held_out):
+    rows = [*BASE, ("a", "speaker", "held", held_out)]
     extra = [("", None, "held", None), ("", "speaker", "other", None), ("", None, "new", None)]
     assigned = splits.assign(*make(rows + extra), 0)
     assert assigned == [*splits.assign(*make(rows), 0), "excluded", "excluded", "unlabeled"]

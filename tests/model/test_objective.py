@@ -185,6 +185,20 @@ def test_unlabelled_examples_join_the_consistency_term_and_confident_guesses_lab
     assert_close(linear.gradient(model, {"labeled": X, "unlabeled": views[0]}), expected)
 
 
+def test_guesses_are_made_as_at_inference():
+    class InTraining(keras.layers.Layer):
+        def call(self, logits, training=False):
+            return logits * (1.0 if training else 0.0)
+
+    def gradient(weight):
+        unsure_at_inference = keras.Sequential([linear.classifier(), InTraining()])
+        model = linear.model(unsure_at_inference, confidence=0.8, unlabeled_weight=weight)
+        return linear.gradient(model, {"labeled": X, "unlabeled": 2 * X})
+
+    assert linear.probabilities(2 * X).max() > 0.8
+    assert_close(gradient(3.0), gradient(0.0))
+
+
 def test_an_error_scaled_alpha_follows_the_last_epochs_accuracy():
     alpha = craug.schedules.ErrorScaled(4.0, steps=1)
     model = linear.model(alpha=alpha, compiling={"metrics": ["accuracy"]})
