@@ -67,7 +67,7 @@ class LabelMixing(RandomAugmentation):
         return mixed._replace(views=[{**view, self.key: part} for view, part in pairs])
 
     def checked(self, inputs: Tensor) -> Tensor:
-        """Returns a batch as float32, if this layer can mix it."""
+        """Returns a batch as `blend` takes it, if this layer can mix it."""
         raise NotImplementedError
 
     def blend(self, views: list[Tensor], draw: Draw) -> Mixed:

@@ -8,6 +8,8 @@ from keras_craug.ops import native
 from keras_craug.ops.batch import positions
 from keras_craug.types import Tensor
 
+_ROWS_FOR_MEAN = 64
+
 
 class Box(NamedTuple):
     """`(batch,)` fractions of the images' height and width."""
@@ -36,12 +38,14 @@ def inside(images: Tensor, box: Box) -> Tensor:
 
 @native.fused
 def erase(images: Tensor, box: Box) -> Tensor:
-    """Fills each box with its image's mean colour."""
-    mean = ops.mean(ops.mean(images, axis=1, keepdims=True), axis=2, keepdims=True)
-    return ops.where(inside(images, box), mean, images)
+    """Fills each box with its image's mean colour, taken from evenly spaced rows if it is tall."""
+    rows = ops.cast(images[:, :: ops.shape(images)[1] // _ROWS_FOR_MEAN + 1], "float32")
+    mean = ops.mean(ops.mean(rows, axis=1, keepdims=True), axis=2, keepdims=True)
+    return ops.where(inside(images, box), mean, ops.cast(images, "float32"))
 
 
 @native.fused
 def paste(images: Tensor, partners: Tensor, box: Box) -> Tensor:
     """Fills each box from the same place in the image whose index is in `partners`."""
-    return ops.where(inside(images, box), ops.take(images, partners, axis=0), images)
+    pasted = ops.where(inside(images, box), ops.take(images, partners, axis=0), images)
+    return ops.cast(pasted, "float32")

@@ -69,7 +69,8 @@ def jitter(
 def add(images: Tensor, change: Tensor, scale: Tensor, value_range: Range | None = None) -> Tensor:
     """Adds `change * scale`, in which 1 is the distance from black to white, and clips."""
     black, white = value_range or infer_range(images)
-    return clip(images + change * (per_example(scale, images) * (white - black)), black, white)
+    change = change * (per_example(scale, images) * (white - black))
+    return clip(ops.cast(images, "float32") + change, black, white)
 
 
 def clip(images: Tensor, black: Tensor, white: Tensor) -> Tensor:
@@ -81,8 +82,8 @@ def infer_range(images: Tensor) -> tuple[Tensor, Tensor]:
 
     They are 0 and 1, or 0 and 255, where the image fits; otherwise the image's own extremes.
     """
-    lowest = ops.min(images, axis=(1, 2, 3), keepdims=True)
-    highest = ops.max(images, axis=(1, 2, 3), keepdims=True)
+    lowest = ops.cast(ops.min(images, axis=(1, 2, 3), keepdims=True), "float32")
+    highest = ops.cast(ops.max(images, axis=(1, 2, 3), keepdims=True), "float32")
     # Resampling can leave a 0-1 image a rounding error above 1.
     white = ops.where(highest < 1.001, 1.0, ops.maximum(highest, 255.0))
     return ops.minimum(lowest, 0.0), ops.where(lowest < 0, highest, white)

@@ -1,7 +1,7 @@
 """Neighbourhood filters for `(batch, height, width, channels)` images."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable
 
 import numpy as np
 from keras import ops
@@ -18,46 +18,41 @@ def gaussian_blur(images: Tensor, sigma: Tensor, largest_sigma: float) -> Tensor
     radius = math.ceil(_SIGMAS_IN_KERNEL * largest_sigma)
     offsets = np.arange(-radius, radius + 1, dtype="float32")
     kernels = ops.softmax(-0.5 * ops.square(offsets / ops.maximum(sigma, 1e-3)[:, None]))
-    return _convolve(images, kernels)
+    # The stages are compiled apart. As one program, XLA repeats each for every tap of the next.
+    return _convolve(_across, _convolve(_down, _widened(images, radius), kernels), kernels)
 
 
 def sharpen(images: Tensor, amount: Tensor, value_range: Range | None = None) -> Tensor:
     """Adds `amount` times what Pillow's 3 x 3 smoothing removes. -1 gives the smoothed image."""
-    return _unsharp(images, _convolve(images, ops.ones((1, 3), "float32")), amount, value_range)
+    return _unsharp(_widened(images, 1), amount, value_range)
 
 
 @native.fused
-def _unsharp(images: Tensor, sums: Tensor, amount: Tensor, value_range: Range | None) -> Tensor:
-    sharpened = images + per_example(amount, images) * (9 * images - sums) / 13
-    return color.clip(sharpened, *(value_range or color.infer_range(images)))
-
-
-def _convolve(images: Tensor, kernels: Tensor) -> Tensor:
-    """Sums shifted copies, because a convolution op cannot give each image its own kernel.
-
-    The stages are compiled apart. As one program, XLA repeats the padding for every tap.
-    """
-    radius = kernels.shape[1] // 2
-    left, right = (ops.repeat(edge, radius, 2) for edge in (images[:, :, :1], images[:, :, -1:]))
-    return _down(_across(ops.concatenate([left, images, right], axis=2), kernels), kernels)
+def _unsharp(widened: Tensor, amount: Tensor, value_range: Range | None) -> Tensor:
+    window = [copy for rows in _down(widened, 3) for copy in _across(rows, 3)]
+    images = window[4]
+    sharpened = images + per_example(amount, images) * (9 * images - sum(window)) / 13
+    return color.clip(sharpened, *(value_range or color.infer_range(widened)))
 
 
 @native.fused
-def _across(padded: Tensor, kernels: Tensor) -> Tensor:
-    (batch, height, width, channels), taps = ops.shape(padded), kernels.shape[1]
-    rows, inner = ops.reshape(padded, (batch, height, width * channels)), width - taps + 1
-    shifted = (rows[..., tap * channels : (tap + inner) * channels] for tap in range(taps))
-    return ops.reshape(_weighted_sum(shifted, kernels), (batch, height, inner, channels))
+def _convolve(shifts: Callable, images: Tensor, kernels: Tensor) -> Tensor:
+    """Sums shifted copies, because a convolution op cannot give each image its own kernel."""
+    copies = shifts(images, kernels.shape[1])
+    return sum(copy * per_example(kernels[:, tap], copy) for tap, copy in enumerate(copies))
 
 
-@native.fused
-def _down(images: Tensor, kernels: Tensor) -> Tensor:
-    (batch, height, width, channels), taps = ops.shape(images), kernels.shape[1]
-    rows = ops.reshape(images, (batch, height, width * channels))
+def _down(images: Tensor, taps: int) -> list[Tensor]:
+    height = ops.shape(images)[1]
     first = ops.arange(height, dtype="int32") - taps // 2
-    shifted = (ops.take(rows, ops.clip(first + tap, 0, height - 1), 1) for tap in range(taps))
-    return ops.reshape(_weighted_sum(shifted, kernels), (batch, height, width, channels))
+    rows = (ops.clip(first + tap, 0, height - 1) for tap in range(taps))
+    return [ops.cast(ops.take(images, row, axis=1), "float32") for row in rows]
 
 
-def _weighted_sum(copies: Iterable[Tensor], kernels: Tensor) -> Tensor:
-    return sum(copy * kernels[:, tap, None, None] for tap, copy in enumerate(copies))
+def _across(widened: Tensor, taps: int) -> list[Tensor]:
+    return [widened[:, :, tap : tap + 1 - taps or None] for tap in range(taps)]
+
+
+def _widened(images: Tensor, radius: int) -> Tensor:
+    left, right = (ops.repeat(edge, radius, 2) for edge in (images[:, :, :1], images[:, :, -1:]))
+    return ops.concatenate([left, images, right], axis=2)

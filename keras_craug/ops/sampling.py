@@ -115,7 +115,7 @@ def _pixels_at(images: Tensor, rows: Tensor, columns: Tensor, fill: Fill) -> Ten
     rows, columns = ops.cast(rows, "int32"), ops.cast(columns, "int32")
     inside_rows, inside_columns = _fold(rows, height, fill), _fold(columns, width, fill)
     flat = ops.reshape(images, (batch, height * width, channels))
-    pixels = native.gather(flat, inside_rows * width + inside_columns)
+    pixels = ops.cast(native.gather(flat, inside_rows * width + inside_columns), "float32")
     if fill != "zeros":
         return pixels
     inside = ops.logical_and(ops.equal(rows, inside_rows), ops.equal(columns, inside_columns))

@@ -112,6 +112,18 @@ def test_compiles_and_keeps_its_type_under_mixed_precision(case):
     assert changed(batch, outputs).any()
 
 
+@pytest.mark.parametrize("case", [cls for cls in CASES if CASES[cls][0] is IMAGE], indirect=True)
+def test_bytes_give_what_their_floats_give(case):
+    make, batch = case
+    pixels = batch.astype("uint8")
+    for training in (False, True):
+        actual, expected = (
+            to_numpy(make(p=0.7, seed=3)(x, training=training)) for x in (pixels, pixels * 1.0)
+        )
+        np.testing.assert_allclose(actual, expected, atol=1e-3)
+    assert actual.dtype == "float32"
+
+
 def test_survives_a_keras_file(case, tmp_path):
     make, batch = case
     model = keras.Sequential(

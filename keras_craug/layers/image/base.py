@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import keras
 from keras import ops
 
 from keras_craug.layers.base import RandomAugmentation, checked_range
@@ -11,14 +12,22 @@ from keras_craug.types import Range, Tensor
 
 def checked_images(layer: RandomAugmentation, images: Tensor) -> Tensor:
     layer.expect(images, len(images.shape) == 4, "images shaped (batch, height, width, channels)")
-    return ops.cast(images, "float32")
+    return images
 
 
 class ImageAugmentation(RandomAugmentation):
     """Takes images of any numeric type, and returns float32 on the same scale."""
 
+    converts_itself = False
+    """Whether `augment` takes uint8 too and converts as it reads, to save a pass over the batch."""
+
     def prepare(self, images: Tensor) -> Tensor:
-        return checked_images(self, images)
+        images = checked_images(self, images)
+        stays = self.converts_itself and keras.backend.standardize_dtype(images.dtype) == "uint8"
+        return images if stays else ops.cast(images, "float32")
+
+    def unaugmented(self, images: Tensor) -> Tensor:
+        return ops.cast(images, "float32")
 
     def check_grey_or_rgb(self, images: Tensor) -> None:
         self.expect(images, images.shape[-1] in (1, 3), "1 or 3 channels")

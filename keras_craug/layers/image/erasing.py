@@ -20,6 +20,7 @@ class RandomErasing(ImageAugmentation):
     """
 
     applies_p_itself = True
+    converts_itself = True
 
     def __init__(
         self, *, scale: Range = (0.02, 0.33), ratio: Range = (0.3, 3.3), **kwargs: Any

@@ -17,6 +17,8 @@ class RandomBlur(ImageAugmentation):
         sigma: Range of its standard deviation, in pixels.
     """
 
+    converts_itself = True
+
     def __init__(self, *, sigma: Range = (0.1, 1.0), **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.sigma = checked_range("sigma", sigma, 0, 32)
@@ -32,6 +34,8 @@ class RandomSharpen(IntensityAugmentation):
     Args:
         amount: Range of the share of that detail that is added.
     """
+
+    converts_itself = True
 
     def __init__(self, *, amount: Range = (0.0, 2.0), **kwargs: Any) -> None:
         super().__init__(**kwargs)

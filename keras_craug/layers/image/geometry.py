@@ -21,6 +21,8 @@ class MovingAugmentation(ImageAugmentation):
         fill: What shows there: "reflect", "edge" or "zeros".
     """
 
+    converts_itself = True
+
     def __init__(self, *, fill: Fill = "reflect", **kwargs: Any) -> None:
         super().__init__(**kwargs)
         if fill not in get_args(Fill):

@@ -58,6 +58,8 @@ class RandomChannelShift(IntensityAugmentation):
         shift: Range of the offset, as a share of the value range.
     """
 
+    converts_itself = True
+
     def __init__(self, *, shift: Range = (-0.1, 0.1), **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.shift = checked_range("shift", shift, -1, 1)
