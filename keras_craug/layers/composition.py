@@ -68,6 +68,9 @@ class RandomChoice(Composition):
         return deal(inputs, steps, draw.uniform(shape=(len(steps),)))
 
     def unaugmented(self, inputs: Tensor) -> Tensor:
+        if not self.built:  # Keras builds by tracing a call, which must reach every layer.
+            for layer in self.layers[1:]:
+                layer(inputs, training=False)
         return self.layers[0](inputs, training=False)
 
 

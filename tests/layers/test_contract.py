@@ -80,6 +80,7 @@ def test_every_layer_has_a_case():
     assert {cls.__name__ for cls in CASES} == set(layers.__all__) - untested
 
 
+@pytest.mark.filterwarnings("error:.*unbuilt state")
 def test_inference_is_the_identity(case):
     make, batch = case
     np.testing.assert_array_equal(to_numpy(make()(batch)), batch)
