@@ -1,6 +1,7 @@
 """Writing files so that a crash leaves the old version or the new one, never a part."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -33,6 +34,11 @@ def atomically(path: Path) -> Iterator[Path]:
         partial.replace(path)
     finally:
         remove(partial)
+
+
+def first_free(pattern: str) -> Path:
+    """Returns the path with the lowest number in place of `{}` that does not exist."""
+    return next(path for n in itertools.count(1) if not (path := Path(pattern.format(n))).exists())
 
 
 def remove(path: Path) -> None:

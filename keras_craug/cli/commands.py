@@ -20,6 +20,21 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(craug.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def demo() -> None:
     """Train on bundled handwritten digits, export, reload and predict."""
@@ -39,7 +54,7 @@ def check(data: opt.Data, group_pattern: opt.GroupPattern = None) -> None:
 @app.command()
 def preview(
     data: opt.Data,
-    out: Annotated[Path, Option(help="The picture to write.")] = Path("preview.png"),
+    out: Annotated[Path | None, Option(help="The picture. Default: a new preview-N.png.")] = None,
     count: Annotated[int, Option(min=1, max=64, help="Number of examples.")] = 8,
     augment: opt.Augment = None,
     seed: opt.Seed = None,

@@ -101,7 +101,7 @@ def _accuracy(scores: dict[str, Any]) -> str:
     return (
         f"accuracy {scores['accuracy']:.2%} on {scores['examples']} examples (95% interval "
         f"{low:.1%} to {high:.1%}), balanced accuracy {scores['balanced_accuracy']:.2%}"
-    )
+    ) + ("" if scores.get("beats_guessing", True) else ": not measurably better than guessing")
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -29,6 +29,13 @@ def confusion(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return counts
 
 
+def beats_guessing(counts: np.ndarray) -> bool:
+    """Whether a confusion matrix is right more often, at the 5% level, than if it were shuffled."""
+    total = int(counts.sum())
+    chance = counts.sum(0) @ counts.sum(1) / total**2
+    return bool(binomtest(int(counts.trace()), total, chance, "greater").pvalue < 0.05)
+
+
 def summary(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> dict:
     """Returns accuracy with its 95% Wilson interval, balanced accuracy, loss and recalls."""
     counts = confusion(logits, labels)
@@ -43,6 +50,7 @@ def summary(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> dict:
         "accuracy": accuracy(logits, labels),
         "accuracy_interval": [float(interval.low), float(interval.high)],
         "balanced_accuracy": float(np.mean(list(recall.values()))),
+        "beats_guessing": beats_guessing(counts),
         "loss": float(example_losses(logits, labels).mean()),
         "calibration_error": calibration.expected_error(logits, labels),
         "recall": recall,

@@ -1,6 +1,5 @@
 """`craug demo`."""
 
-import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.datasets import load_digits
 
+from keras_craug import storage
 from keras_craug.runs.folder import RunFolder
 from keras_craug.runs.training import train
 
@@ -40,8 +40,7 @@ def demo(out: str | os.PathLike | None = None, *, epochs: int = 20) -> Demo:
     """
     import tensorflow as tf
 
-    numbered = (Path(f"saved_models/digits-{n}") for n in itertools.count(1))
-    run = RunFolder(out or next(path for path in numbered if not path.exists()))
+    run = RunFolder(out or storage.first_free("saved_models/digits-{}"))
     digits = load_digits()
     images = np.rint(digits.images * (255 / 16))
     metrics = train((images, digits.target), run.path, image_size=_SIDE, epochs=epochs)

@@ -22,7 +22,7 @@ _ROWS = ("original", "view 1", "view 2")
 
 def preview(
     data: Data,
-    out: str | os.PathLike = "preview.png",
+    out: str | os.PathLike | None = None,
     *,
     count: int = 8,
     config: str | os.PathLike | None = None,
@@ -32,7 +32,8 @@ def preview(
 
     Args:
         data: Anything that `train` takes.
-        out: The picture to write. For audio, WAVs of every clip go in a folder of the same name.
+        out: The picture to write, by default the first free `preview-N.png`. For audio, WAVs of
+            every clip go in a folder of the same name.
         count: Number of examples.
         config: A TOML or JSON file of options, such as a run's `config.json`.
         **options: Options of `train`, such as `augment`.
@@ -40,7 +41,7 @@ def preview(
     Returns:
         The files written.
     """
-    picture = Path(out).expanduser()
+    picture = Path(out or storage.first_free("preview-{}.png")).expanduser()
     picture = picture if picture.suffix.lower() == ".png" else picture / "preview.png"
     clips = picture.with_suffix("")
     settings = Settings.parse(options, config)

@@ -101,10 +101,12 @@ def model(settings: Settings, dataset: Dataset, steps: int) -> CRAugModel:
 def compile_model(model: CRAugModel, settings: Settings, dataset: Dataset, steps: int) -> None:
     """Compiles the model and creates all its variables, so that a checkpoint can fill them."""
     model.build((None,) if resident.is_worthwhile(dataset) else (None, *dataset.format.shape))
+    counts = np.bincount(dataset.labels[dataset.indices("train")])
+    prior = (counts / counts.sum()).astype("float32")
     model.compile(
         _optimizer(settings, steps),
-        _loss(settings, dataset),
-        metrics=[keras.metrics.SparseCategoricalAccuracy(name="accuracy")],
+        _loss(prior, settings.label_smoothing),
+        metrics=[_accuracy(prior)],
         steps_per_execution=devices.steps_per_execution(),
     )
     model.optimizer.build(model.trainable_variables)
@@ -137,14 +139,12 @@ def _optimizer(settings: Settings, steps: int) -> keras.Optimizer:
     return adamw
 
 
-def _loss(settings: Settings, dataset: Dataset) -> Callable[[Tensor, Tensor], Tensor]:
+def _loss(prior: np.ndarray, smoothing: float) -> Callable[[Tensor, Tensor], Tensor]:
     """Returns a smoothed cross-entropy that does not let common classes crowd out rare ones.
 
     The classes' log frequencies are added to the logits in training only, so the model need not
     learn them (Menon et al.'s logit adjustment). On balanced data they change nothing.
     """
-    counts = np.bincount(dataset.labels[dataset.indices("train")])
-    prior, smoothing = (counts / counts.sum()).astype("float32"), settings.label_smoothing
 
     def cross_entropy(labels: Tensor, logits: Tensor) -> Tensor:
         targets = ops.one_hot(ops.cast(labels, "int32"), len(prior), dtype="float32")
@@ -152,6 +152,19 @@ def _loss(settings: Settings, dataset: Dataset) -> Callable[[Tensor, Tensor], Te
         return ops.categorical_crossentropy(targets, logits + np.log(prior), from_logits=True)
 
     return cross_entropy
+
+
+def _accuracy(prior: np.ndarray) -> keras.Metric:
+    """Scores the adjusted logits, as the loss does, because the error sets the weight of the term.
+
+    Unadjusted logits miss much of a common class on purpose. On hard data, a weight that followed
+    their error would stay high and flatten every prediction.
+    """
+
+    def is_right(labels: Tensor, logits: Tensor) -> Tensor:
+        return keras.metrics.sparse_categorical_accuracy(labels, logits + np.log(prior))
+
+    return keras.metrics.MeanMetricWrapper(is_right, name="accuracy")
 
 
 def _suitable_preset(dataset: Dataset, fine_tuning: bool) -> str:

@@ -44,6 +44,10 @@ def test_help_and_usage_errors_import_no_framework(arguments):
     assert not imported & {"keras", "tensorflow", "numpy"}
 
 
+def test_version(craug):
+    assert craug("--version").stdout == f"{keras_craug.__version__}\n"
+
+
 def test_demo(craug, tmp_path, monkeypatch):
     monkeypatch.setitem(keras_craug.demo.__kwdefaults__, "epochs", 3)
     written, predicted = (line.split()[1:] for line in craug("demo").stdout.splitlines()[-2:])

@@ -22,6 +22,14 @@ def test_summary_equals_scikit_learn_on_imbalanced_labels():
     assert summary["accuracy_interval"][0] < summary["accuracy"] < summary["accuracy_interval"][1]
 
 
+@pytest.mark.parametrize(
+    ("confusion", "expected"),
+    [([[95, 0], [5, 0]], False), ([[26, 24], [24, 26]], False), ([[75, 15], [0, 10]], True)],
+)
+def test_high_accuracy_is_neither_needed_nor_enough_to_beat_guessing(confusion, expected):
+    assert metrics.beats_guessing(np.array(confusion)) is expected
+
+
 @pytest.mark.parametrize("temperature", [0.2, 3.0])
 def test_the_true_temperature_is_found_and_mends_calibration(temperature):
     logits = LOGITS * temperature

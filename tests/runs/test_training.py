@@ -123,6 +123,8 @@ def test_a_rare_class_is_not_crowded_out():
     fitted, dataset = train_in_memory(data, epochs=6, augment="none")
     inputs, labels = dataset.arrays("test")
     assert np.mean(fitted.predictor.logits(inputs).argmax(-1)[labels == 1]) > 0.65
+    # The error that scales alpha is that of the adjusted logits, which are right more often.
+    assert fitted.history[-1]["accuracy"] > 0.9
 
 
 def test_unlabelled_files_join_training(pictures, tmp_path):
@@ -229,6 +231,12 @@ def test_previews(pictures, tones, tmp_path):
     _, original, first, second = craug.preview(tones, tmp_path / "tones.png", count=1)
     clips = [soundfile.read(path)[0] for path in (original, first, second)]
     assert len(np.unique(clips, axis=0)) == 3
+
+
+def test_a_second_preview_stands_beside_the_first(pictures, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = [craug.preview(pictures, count=1)[0].name for _ in range(2)]
+    assert names == ["preview-1.png", "preview-2.png"]
 
 
 def test_nothing_is_written_into_the_data(pictures):
