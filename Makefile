@@ -2,6 +2,8 @@ PYTHON ?= python3
 PORTABLE = tests/model tests/test_losses.py tests/test_invariance.py \
 	$(filter-out %/test_audio.py,$(wildcard tests/layers/test_*.py))
 CORE = $(PORTABLE) tests/data tests/media tests/evaluation tests/cli tests/test_ecosystem.py
+# The tests spend their time compiling, not in what is compiled.
+ON_JAX = KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1
 
 .PHONY: demo test test-oldest test-scripts lint docs benchmark
 
@@ -10,7 +12,7 @@ demo: .venv-demo/installed
 
 test: .venv/installed
 	.venv/bin/pytest -q -n 2
-	KERAS_BACKEND=jax .venv/bin/pytest -q -n 2 $(PORTABLE)
+	$(ON_JAX) .venv/bin/pytest -q -n 2 $(PORTABLE)
 
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest -q -n 2 $(CORE)
