@@ -98,10 +98,11 @@ def health(report: Health) -> None:
 
 def _accuracy(scores: dict[str, Any]) -> str:
     low, high = scores["accuracy_interval"]
+    is_guessing = not scores.get("beats_guessing", True)  # A stored metrics.json may lack it.
     return (
         f"accuracy {scores['accuracy']:.2%} on {scores['examples']} examples (95% interval "
         f"{low:.1%} to {high:.1%}), balanced accuracy {scores['balanced_accuracy']:.2%}"
-    ) + ("" if scores.get("beats_guessing", True) else ": not measurably better than guessing")
+    ) + (": not measurably better than guessing" if is_guessing else "")
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -12,7 +12,7 @@ from keras_craug.types import Range, Tensor
 
 @register
 class RandomErasing(ImageAugmentation):
-    """Fills a box of each image with that image's mean colour.
+    """Fills a box of each image with that image's mean colour, over at most 64 of its rows.
 
     Args:
         scale: Range of the box's share of the image's area.
