@@ -3,22 +3,23 @@
 import importlib
 import os
 import platform
-import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+from keras_craug.registration import register_with_keras
 
 if TYPE_CHECKING:
     from keras_craug import backbones, data, layers, losses, presets, schedules
-    from keras_craug.data.health import check
     from keras_craug.errors import InputError
     from keras_craug.invariance import OrbitAverage
     from keras_craug.model import CRAugModel
-    from keras_craug.runs.comparison import compare
-    from keras_craug.runs.demonstration import demo
-    from keras_craug.runs.inference import evaluate, predict
-    from keras_craug.runs.previews import preview
-    from keras_craug.runs.shipping import export
-    from keras_craug.runs.training import train
+    from keras_craug.runs.check import check
+    from keras_craug.runs.compare import compare
+    from keras_craug.runs.demo import demo
+    from keras_craug.runs.evaluate import evaluate
+    from keras_craug.runs.export import export
+    from keras_craug.runs.predict import predict
+    from keras_craug.runs.preview import preview
+    from keras_craug.runs.train import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -41,19 +42,9 @@ __all__ = [
     "train",
 ]
 
-_DEFINED_IN = {
-    "CRAugModel": "model",
-    "InputError": "errors",
-    "OrbitAverage": "invariance",
-    "check": "data.health",
-    "compare": "runs.comparison",
-    "demo": "runs.demonstration",
-    "evaluate": "runs.inference",
-    "export": "runs.shipping",
-    "predict": "runs.inference",
-    "preview": "runs.previews",
-    "train": "runs.training",
-}
+_COMMANDS = ("check", "compare", "demo", "evaluate", "export", "predict", "preview", "train")
+_DEFINED_IN = {"CRAugModel": "model", "InputError": "errors", "OrbitAverage": "invariance"}
+_DEFINED_IN |= {name: f"runs.{name}" for name in _COMMANDS}
 
 
 def __getattr__(name: str) -> Any:
@@ -72,8 +63,4 @@ def __dir__() -> list[str]:
 if platform.machine() in ("x86_64", "AMD64"):
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 
-# Importing the package registers its classes with Keras, so that .keras files load. The command
-# line skips that: Keras takes seconds to import, and `craug --help` should not.
-if Path(sys.argv[0]).stem != "craug" and sys.orig_argv[1:3] != ["-m", __name__]:
-    for _module in ("backbones", "invariance", "layers", "model", "schedules"):
-        importlib.import_module(f"{__name__}.{_module}")
+register_with_keras()

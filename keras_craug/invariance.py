@@ -7,7 +7,8 @@ import keras
 from keras import ops, tree
 
 from keras_craug.errors import choose
-from keras_craug.model import batches, sublayers
+from keras_craug.model import sublayers
+from keras_craug.model.inputs import concatenate
 from keras_craug.types import Tensor
 
 
@@ -78,7 +79,7 @@ class OrbitAverage(keras.Model):
             copies = [inputs]
             for step in GROUPS[self.over]:
                 copies += [step(copy) for copy in copies]
-        outputs = self.classifier(batches.concatenate(*copies), training=training)
+        outputs = self.classifier(concatenate(*copies), training=training)
         outputs = ops.cast(outputs, "float32")
         return ops.mean(ops.reshape(outputs, (len(copies), -1, *outputs.shape[1:])), axis=0)
 

@@ -36,6 +36,20 @@ def atomically(path: Path) -> Iterator[Path]:
         remove(partial)
 
 
+@contextlib.contextmanager
+def locked(path: Path) -> Iterator[bool]:
+    """Yields whether the lock file was free, and holds it if so. It ends with the process."""
+    import filelock  # Slow to import, and `craug --help` reads this module.
+
+    lock = filelock.FileLock(path, blocking=False)
+    with contextlib.suppress(filelock.Timeout):
+        lock.acquire()
+    try:
+        yield lock.is_locked
+    finally:
+        lock.release()
+
+
 def first_free(pattern: str) -> Path:
     """Returns the path with the lowest number in place of `{}` that does not exist."""
     return next(path for n in itertools.count(1) if not (path := Path(pattern.format(n))).exists())

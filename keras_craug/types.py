@@ -10,4 +10,4 @@ Shape: TypeAlias = tuple[int | None, ...]
 Range: TypeAlias = tuple[float, float]
 """The lowest and highest value that a random draw may take."""
 
-Modality: TypeAlias = Literal["image", "audio"]
+ModalityName: TypeAlias = Literal["image", "audio"]

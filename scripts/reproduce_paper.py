@@ -6,40 +6,46 @@
     reproduce_paper.py report
     reproduce_paper.py --smoke
 
-A selector is TABLE[/COLUMN[/ROW[/CONTROL]]], with the names of paper/tables.toml or `*`. Finished
+A selector is TABLE[/COLUMN[/ROW[/CONTROL]]], with the names of paper/cells.toml or `*`. Finished
 runs are skipped and broken ones resume. Copies of one command on a machine share the work.
 """
 
 import argparse
 import datetime
+import logging
 import re
 
-from paper import tables
+from paper import cells
 
 
 def run(arguments: argparse.Namespace) -> None:
     from paper import running
 
+    from keras_craug.experiments import runner
+
     data = dict(arguments.data)
     index, count = arguments.shard
-    runs = tables.runs(arguments.selectors, arguments.scale, arguments.seeds)[index - 1 :: count]
+    runs = cells.runs(arguments.selectors, arguments.scale, arguments.seeds)[index - 1 :: count]
     pending = [x for x in runs if not x.record.exists()]
     if missing := {x.config.corpus for x in pending} - data.keys():
         raise ValueError(f"Say where the data is, with --data {min(missing)}=DATA.")
-    print(f"{len(pending)} of {len(runs)} runs remain, by {tables.SCALES[arguments.scale].about}.")
+    print(f"{len(pending)} of {len(runs)} runs remain, by {cells.SCALES[arguments.scale].about}.")
     seconds = sum(running.estimated_seconds(x, data[x.config.corpus]) for x in pending)
     print(
         f"In one process they take about {datetime.timedelta(seconds=round(seconds))}.", flush=True
     )
-    for x in [] if arguments.estimate else pending:
-        running.make(x, data[x.config.corpus])
+    if not arguments.estimate:
+        runner.run(running.experiment(x, data[x.config.corpus]) for x in pending)
 
 
 def fast(arguments: argparse.Namespace) -> None:
     from paper import fast
 
+    from keras_craug.experiments import runner
+
     given = {name: getattr(arguments, name) for name in ("seed", "epochs", "views")}
-    fast.make(arguments.data, **{name: x for name, x in given.items() if x is not None})
+    recipe = fast.Recipe(**{name: x for name, x in given.items() if x is not None})
+    runner.run([fast.experiment(recipe, arguments.data)])
 
 
 def report(arguments: argparse.Namespace) -> None:
@@ -51,9 +57,7 @@ def report(arguments: argparse.Namespace) -> None:
 def smoke(selector: str) -> None:
     from paper import running
 
-    running.smoke(
-        sorted(set(tables.select(selector)), key=lambda x: (x.corpus, x.backbone, x.size))
-    )
+    running.smoke(sorted(set(cells.select(selector)), key=lambda x: (x.corpus, x.backbone, x.size)))
 
 
 def shard(text: str) -> tuple[int, int]:
@@ -81,7 +85,7 @@ def parser() -> argparse.ArgumentParser:
 
     add = made[run].add_argument
     add("selectors", nargs="+")
-    add("--scale", choices=tables.SCALES, required=True)
+    add("--scale", choices=cells.SCALES, required=True)
     add("--seeds", type=int, nargs="+", default=[0])
     add("--data", type=corpus, nargs="+", action="extend", default=[], metavar="CORPUS=DATA")
     add("--shard", type=shard, default=(1, 1), help="2/3 is the second of three machines")
@@ -94,6 +98,8 @@ def parser() -> argparse.ArgumentParser:
 
 if __name__ == "__main__":
     arguments = parser().parse_args()
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("keras_craug").setLevel(logging.INFO)
     try:
         if arguments.smoke:
             smoke(arguments.smoke)

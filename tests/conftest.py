@@ -3,6 +3,10 @@ import shutil
 from pathlib import Path
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# The tests spend their time compiling, not in what is compiled.
+os.environ.setdefault(
+    "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
+)
 
 import filelock
 import hypothesis
@@ -10,6 +14,7 @@ import keras
 import pytest
 
 import keras_craug as craug
+from keras_craug.backbones import catalogue
 from tests import helpers
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
@@ -23,6 +28,11 @@ if helpers.ON_TENSORFLOW:
     # The tests of tf.distribute need two devices, and they must exist before the first operation.
     (cpu,) = tf.config.list_physical_devices("CPU")
     tf.config.set_logical_device_configuration(cpu, [tf.config.LogicalDeviceConfiguration()] * 2)
+
+
+@pytest.fixture(autouse=True)
+def _tiny_backbone(monkeypatch):
+    monkeypatch.setitem(catalogue.BACKBONES, helpers.TINY.name, helpers.TINY)
 
 
 @pytest.fixture(autouse=True)

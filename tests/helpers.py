@@ -11,11 +11,24 @@ import pytest
 import soundfile
 from PIL import Image
 
+from keras_craug.backbones import blocks, preprocessing
+from keras_craug.backbones.record import Backbone
+
 ON_TENSORFLOW = keras.backend.backend() == "tensorflow"
 needs_tensorflow = pytest.mark.skipif(not ON_TENSORFLOW, reason="needs the TensorFlow backend")
 
 COLOURS = {"blue": (40, 60, 200), "green": (40, 200, 60), "red": (200, 40, 60)}
 PITCHES = {"high": 2400, "low": 200, "middle": 750}
+
+
+def _tiny_network(input_shape, num_classes):
+    inputs = keras.Input(input_shape)
+    hidden = keras.layers.Dense(16, "tanh")(keras.layers.GlobalAveragePooling2D()(inputs))
+    return blocks.with_head(inputs, hidden, num_classes, 0.0, "tiny")
+
+
+# It sees only an image's mean colour, and compiles ten times as fast as a real backbone.
+TINY = Backbone("tiny", _tiny_network, {"image": preprocessing.centred_pixels}, learning_rate=0.05)
 
 
 def random(seed=0):

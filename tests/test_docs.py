@@ -3,6 +3,7 @@
 import re
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -12,7 +13,7 @@ import typer
 
 import keras_craug as craug
 from keras_craug.cli.commands import app
-from keras_craug.runs import recipes
+from keras_craug.training import recipe
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -34,6 +35,35 @@ def taken_for_granted():
     return {"keras": keras, "craug": craug, "np": np, "tf": tf, **locals()}
 
 
+def has_trained(model):
+    losses = model.history.history["loss"]
+    return int(model.optimizer.iterations) > 0 and np.isfinite(losses).all()
+
+
+def serves_as(path, model):
+    images = np.random.default_rng(0).uniform(0, 255, (2, 32, 32, 3)).astype("float32")
+    exported = tf.saved_model.load(path)
+    return np.allclose(exported.serve(images), model(images), 1e-3, 1e-3)
+
+
+# What must hold of the names that each page's examples leave behind.
+RESULTS = {
+    "README.md": lambda x: has_trained(x.model) and serves_as("saved_models/cifar10", x.classifier),
+    "architecture.md": lambda x: has_trained(x.model) and x.model.consistency is x.total_variation,
+    "audio.md": lambda x: has_trained(x.model) and x.classifier.output_shape == (None, 3),
+    "augmentation.md": lambda x: x.styled(np.ones((2, 32, 32, 3)), training=True).shape == (2, 10),
+    "data.md": lambda x: has_trained(x.model) and x.inputs.shape == (6, 32, 32, 3),
+    "deployment.md": lambda x: x.answer["label"].numpy()[0] in (b"blue", b"green", b"red"),
+    "ecosystem.md": lambda x: len(x.tuner.oracle.trials) == 2 and x.best.output_shape == (None, 3),
+    "images.md": lambda x: x.scores["test_examples"] == 6 and "new_photos" in x.answer.path,
+    "model.md": lambda x: (
+        "unlabeled_loss" in x.model.history.history
+        and serves_as("saved_models/invariant", x.invariant)
+    ),
+    "text.md": lambda x: has_trained(x.model) and x.model.history.history["consistency_loss"][0],
+}
+
+
 @pytest.mark.parametrize("page", [name for name, examples in EXAMPLES.items() if examples])
 def test_python_examples(page, pictures, tones, image_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -46,10 +76,11 @@ def test_python_examples(page, pictures, tones, image_run, tmp_path, monkeypatch
     shutil.copytree(image_run, "runs/flowers")
     fit = craug.CRAugModel.fit
     monkeypatch.setattr(craug.CRAugModel, "fit", lambda *a, **k: fit(*a, **k | {"epochs": 1}))
-    monkeypatch.setattr(recipes, "_suitable_epochs", lambda *_: 1)
+    monkeypatch.setattr(recipe, "_epochs", lambda *_: 1)
     names = taken_for_granted()
     for example in EXAMPLES[page]:
         exec(compile(example, page, "exec"), names)
+    assert RESULTS[page](SimpleNamespace(**names))
 
 
 def test_the_commands_have_the_options_that_the_manual_gives_them():

@@ -6,7 +6,7 @@ import pytest
 import tensorflow as tf
 
 import keras_craug as craug
-from keras_craug import tables
+from keras_craug import safe_csv
 from tests import helpers
 
 LOSS = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
@@ -50,7 +50,7 @@ def test_a_tensorflow_io_pipeline_feeds_fit(tones):
 def test_tensorboard_gets_the_history(pictures, tmp_path):
     pytest.importorskip("tensorboard", reason="needs the tensorboard extra")
     craug.train(pictures, tmp_path, epochs=2, image_size=8, tensorboard=True)
-    history = list(tables.load(tmp_path / "history.csv"))
+    history = list(safe_csv.load(tmp_path / "history.csv"))
     for folder, tag, column in [
         ("train", "epoch_consistency_loss", "consistency_loss"),
         ("validation", "epoch_loss", "val_loss"),

@@ -5,7 +5,7 @@ import hypothesis
 import pytest
 from hypothesis import strategies as st
 
-from keras_craug import storage, tables
+from keras_craug import safe_csv, storage
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
@@ -22,7 +22,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_other(tmp_path):
 
 def test_formulas_are_text_and_plain_names_are_untouched():
     stream = io.StringIO()
-    tables.write(
+    safe_csv.write(
         stream, ["name"], [[x] for x in ("=1+1", "@x", "-a", " +b", "a;=1", "-1", "007", -0.5)]
     )
     assert stream.getvalue().splitlines()[1:] == [
@@ -40,6 +40,6 @@ def test_formulas_are_text_and_plain_names_are_untouched():
 @hypothesis.given(st.text("'=+-@ 1a\t\r\n,\";"))
 def test_any_text_comes_back(text):
     stream = io.StringIO(newline="")
-    tables.write(stream, ["name", "other"], [[text, ""]])
+    safe_csv.write(stream, ["name", "other"], [[text, ""]])
     stream.seek(0)
-    assert [tables.unescape(row["name"]) for row in csv.DictReader(stream)] == [text]
+    assert [safe_csv.unescape(row["name"]) for row in csv.DictReader(stream)] == [text]

@@ -8,7 +8,7 @@ import keras
 import numpy as np
 from keras import ops
 
-from keras_craug.ops import native
+from keras_craug.ops import backend
 from keras_craug.types import Tensor
 
 _LARGEST_MATMUL_MAP = 4
@@ -29,7 +29,7 @@ class CenteredConv2D(keras.layers.Conv2D):
 
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
         _, height, width, _ = self.compute_output_shape(tuple(inputs.shape))
-        if height and width and height * width <= _LARGEST_MATMUL_MAP and native.on_cpu():
+        if height and width and height * width <= _LARGEST_MATMUL_MAP and backend.on_cpu():
             return self._as_matmuls(inputs, ops.convert_to_tensor(kernel), height, width)
         if self.strides == (1, 1):
             return super().convolution_op(inputs, kernel)

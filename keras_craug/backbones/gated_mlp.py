@@ -4,7 +4,7 @@ import keras
 from keras import layers, ops
 
 from keras_craug.backbones.blocks import image_input, with_head
-from keras_craug.ops import native
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Shape, Tensor
 
 
@@ -45,7 +45,7 @@ class FusedBlock(layers.Wrapper):
     def call(self, inputs: Tensor, training: bool = False) -> Tensor:
         if not training:
             return self.layer(inputs, training=False)
-        return native.fused(lambda: self.layer(inputs, training=True))()
+        return fused(lambda: self.layer(inputs, training=True))()
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
         return input_shape

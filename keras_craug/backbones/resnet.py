@@ -8,7 +8,7 @@ import keras
 from keras import layers
 
 from keras_craug.backbones.blocks import conv_norm, image_input, residual, with_head
-from keras_craug.backbones.pretrained import load_timm_weights
+from keras_craug.backbones.timm_weights import load_timm_weights
 from keras_craug.errors import choose
 from keras_craug.types import Shape, Tensor
 
@@ -30,8 +30,9 @@ def resnet18(
         stem: "imagenet" shrinks the input fourfold with a 7 x 7 convolution and a max-pool.
             "small" is one 3 x 3 convolution that keeps the resolution, for 32 px images.
         dropout: Rate of dropout before the last layer.
-        weights: "imagenet" for timm's weights from the Hugging Face hub, or a local file or
-            folder of them. The model then expects ImageNet's normalisation, as timm's does.
+        weights: "imagenet" for timm's weights from the Hugging Face hub, "torchvision" for
+            torchvision's, or a local file or folder of them. The model then expects ImageNet's
+            normalisation.
     """
     inputs, features = _resnet(input_shape, stem, _basic_branch, depths=(2, 2, 2, 2))
     return _loaded(with_head(inputs, features, num_classes, dropout, "resnet18"), weights)

@@ -10,6 +10,7 @@ import keras_craug as craug
 from keras_craug.cli import options as opt
 from keras_craug.cli import printing
 from keras_craug.cli.session import running
+from keras_craug.options import DATA_OPTIONS, given
 
 app = typer.Typer(
     help="Train image and audio classifiers with CR-Aug, and export them.",
@@ -43,73 +44,56 @@ def demo() -> None:
 
 
 @app.command()
-def check(data: opt.Data, group_pattern: opt.GroupPattern = None) -> None:
+@opt.with_flags("group_pattern")
+def check(data: opt.Data, **options: Any) -> None:
     """Report class counts, sizes, unreadable files and copies. Exit 1 on a problem."""
     with running():
-        health = craug.check(data, group_pattern=group_pattern)
+        health = craug.check(data, **options)
         printing.health(health)
     raise typer.Exit(int(health.has_problems))
 
 
 @app.command()
+@opt.with_flags("augment", *DATA_OPTIONS)
 def preview(
     data: opt.Data,
     out: Annotated[Path | None, Option(help="The picture. Default: a new preview-N.png.")] = None,
     count: Annotated[int, Option(min=1, max=64, help="Number of examples.")] = 8,
-    augment: opt.Augment = None,
-    seed: opt.Seed = None,
-    image_size: opt.ImageSize = None,
-    sample_rate: opt.SampleRate = None,
-    clip_seconds: opt.ClipSeconds = None,
-    group_pattern: opt.GroupPattern = None,
-    skip_unreadable: opt.SkipUnreadable = None,
     config: opt.Config = None,
+    **options: Any,
 ) -> None:
     """Draw pairs of augmented views. For audio, write them as WAVs too."""
-    arguments = locals()
     with running():
-        _check_early(arguments)
-        print(*craug.preview(**arguments), sep="\n")
+        _check_early(data, options, config)
+        print(*craug.preview(data, out, count=count, config=config, **options), sep="\n")
 
 
 @app.command()
+@opt.with_flags()
 def train(
     data: opt.Data,
     out: Annotated[Path, Option(metavar="RUN", help="The run folder to make.")],
     unlabeled: opt.Unlabeled = None,
-    epochs: opt.Epochs = None,
-    seed: opt.Seed = None,
-    backbone: opt.Backbone = None,
-    weights: opt.Weights = None,
-    freeze: opt.Freeze = None,
-    train_batch_norm: opt.TrainBatchNorm = None,
-    augment: opt.Augment = None,
-    objective: opt.Objective = None,
-    consistency: opt.Consistency = None,
-    alpha: opt.Alpha = None,
-    views: opt.Views = None,
-    batch_size: opt.BatchSize = None,
-    learning_rate: opt.LearningRate = None,
-    image_size: opt.ImageSize = None,
-    sample_rate: opt.SampleRate = None,
-    clip_seconds: opt.ClipSeconds = None,
-    group_pattern: opt.GroupPattern = None,
-    skip_unreadable: opt.SkipUnreadable = None,
-    resume: opt.Resume = False,
+    resume: Annotated[
+        bool, Option("--resume", help="Go on with interrupted work in --out.")
+    ] = False,
     distribute: Annotated[
         bool, Option("--distribute", help="Use all GPUs, or all workers of TF_CONFIG.")
     ] = False,
     tensorboard: Annotated[bool, Option("--tensorboard", help="Log to RUN/logs.")] = False,
     config: opt.Config = None,
+    **options: Any,
 ) -> None:
     """Train, test and export a classifier."""
-    arguments = locals()
+    modes = {"resume": resume, "distribute": distribute, "tensorboard": tensorboard}
     with running("Repeat the command with --resume to go on."):
-        _check_early(arguments)
-        printing.trained(craug.train(**arguments), out)
+        _check_early(data, options, config)
+        metrics = craug.train(data, out, unlabeled=unlabeled, config=config, **modes, **options)
+        printing.trained(metrics, out)
 
 
 @app.command()
+@opt.with_flags()
 def compare(
     data: opt.Data,
     out: Annotated[Path, Option(help="The folder for records. Reuse it to go on.")] = Path(
@@ -119,61 +103,44 @@ def compare(
     folds: Annotated[int | None, Option(min=2, help="Cross-validate instead.")] = None,
     also: Annotated[list[str] | None, Option(help="Add a method: dac or added.")] = None,
     unlabeled: opt.Unlabeled = None,
-    epochs: opt.Epochs = None,
-    seed: opt.Seed = None,
-    backbone: opt.Backbone = None,
-    weights: opt.Weights = None,
-    freeze: opt.Freeze = None,
-    train_batch_norm: opt.TrainBatchNorm = None,
-    augment: opt.Augment = None,
-    objective: opt.Objective = None,
-    consistency: opt.Consistency = None,
-    alpha: opt.Alpha = None,
-    views: opt.Views = None,
-    batch_size: opt.BatchSize = None,
-    learning_rate: opt.LearningRate = None,
-    image_size: opt.ImageSize = None,
-    sample_rate: opt.SampleRate = None,
-    clip_seconds: opt.ClipSeconds = None,
-    group_pattern: opt.GroupPattern = None,
-    skip_unreadable: opt.SkipUnreadable = None,
     config: opt.Config = None,
+    **options: Any,
 ) -> None:
     """Measure whether consistency beats augmentation alone on this data."""
-    arguments: dict[str, Any] = locals() | {"also": also or ()}
+    repeats: dict[str, Any] = {"seeds": seeds, "folds": folds, "also": also or ()}
     with running("Repeat the command to go on."):
-        _check_early(arguments)
-        printing.comparison(craug.compare(**arguments))
+        _check_early(data, options, config)
+        result = craug.compare(data, out, unlabeled=unlabeled, config=config, **repeats, **options)
+        printing.comparison(result)
 
 
 @app.command()
+@opt.with_flags("skip_unreadable")
 def evaluate(
     run: opt.Run,
     data: Annotated[str | None, Argument(metavar="[DATA]", help="Default: the run's own.")] = None,
     split: Annotated[str | None, Option(help="train, val or test. Default: test.")] = None,
     average: opt.Average = None,
-    skip_unreadable: opt.SkipUnreadable = False,
     json: Annotated[bool, Option("--json", help="Print the scores as JSON.")] = False,
+    **options: Any,
 ) -> None:
     """Score a run on its test split, or on other labelled data."""
     with running():
-        scores = craug.evaluate(
-            run, data, split=split, average=average, skip_unreadable=bool(skip_unreadable)
-        )
+        scores = craug.evaluate(run, data, split=split, average=average, **options)
         (printing.as_json if json else printing.scores)(scores)
 
 
 @app.command()
+@opt.with_flags("skip_unreadable")
 def predict(
     run: opt.Run,
     inputs: Annotated[list[Path], Argument(metavar="FILE_OR_DIR...", exists=True)],
     average: opt.Average = None,
-    skip_unreadable: opt.SkipUnreadable = False,
+    **options: Any,
 ) -> None:
     """Classify files, and print CSV: path,label,confidence."""
     with running():
-        answers = craug.predict(run, inputs, average=average, skip_unreadable=bool(skip_unreadable))
-        printing.predictions(answers)
+        printing.predictions(craug.predict(run, inputs, average=average, **options))
 
 
 @app.command()
@@ -190,11 +157,8 @@ def export(
         printing.exported(craug.export(run, to, format, average=average, int8=int8, data=data))
 
 
-def _check_early(arguments: dict[str, Any]) -> None:
+def _check_early(data: str, options: dict[str, Any], config: Path | None) -> None:
     """Finds a mistyped path or option before Keras takes seconds to load."""
-    from keras_craug.runs.settings import Settings
-
-    options = {name: x for name, x in arguments.items() if name in Settings.model_fields}
-    Settings.parse(options, arguments.get("config"))
-    if not Path(arguments["data"]).exists():
-        craug.data.sources.check_exists(arguments["data"])
+    given(options, config)
+    if not Path(data).exists():
+        craug.data.sources.check_exists(data)

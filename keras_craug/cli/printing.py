@@ -10,14 +10,14 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from keras_craug import tables
+from keras_craug import safe_csv
 from keras_craug.errors import some_of
 
 if TYPE_CHECKING:
-    from keras_craug.data.health import Health
-    from keras_craug.runs.comparison import Comparison
-    from keras_craug.runs.demonstration import Demo
-    from keras_craug.runs.inference import Prediction
+    from keras_craug.runs.check import Health
+    from keras_craug.runs.compare import Comparison
+    from keras_craug.runs.demo import Demo
+    from keras_craug.runs.predict import Prediction
     from keras_craug.serving.exporting import Export
 
 
@@ -48,10 +48,8 @@ def comparison(result: Comparison) -> None:
     rows = []
     for method, repeats in result.scores.items():
         score = f"{100 * statistics.mean(repeats):.1f} ± {100 * statistics.stdev(repeats):.1f}"
-        gain = [100 * value for value in result.differences.get(method, ())]
-        rows.append(
-            (method, score, "{:+.1f} ({:+.1f} to {:+.1f})".format(*gain) if gain else "control")
-        )
+        gain = result.differences.get(method)
+        rows.append((method, score, gain.in_points() if gain else "control"))
     _table(("method", "balanced accuracy", "gain (95% interval)"), rows)
     print(result.verdict)
     print(f"The plot is {result.plot}")
@@ -59,7 +57,7 @@ def comparison(result: Comparison) -> None:
 
 def predictions(answers: list[Prediction]) -> None:
     rows = ((x.path, x.label, round(x.confidence, 6)) for x in answers)
-    tables.write(sys.stdout, ("path", "label", "confidence"), rows)
+    safe_csv.write(sys.stdout, ("path", "label", "confidence"), rows)
 
 
 def exported(export: Export) -> None:

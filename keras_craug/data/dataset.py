@@ -8,13 +8,15 @@ from typing import Any, Self
 
 import numpy as np
 
-from keras_craug.data import sources, splits
-from keras_craug.data.decoding import Decoder, digest
+from keras_craug.data import splits
+from keras_craug.data.batches import Batches, Shuffled
 from keras_craug.data.examples import UNLABELED, Example, Source, checked_split
-from keras_craug.data.formats import AudioFormat, Format, ImageFormat
 from keras_craug.data.store import Store
-from keras_craug.errors import InputError, some_of
-from keras_craug.progress import log
+from keras_craug.errors import some_of
+from keras_craug.modalities import Modality
+from keras_craug.tasks import Task
+
+_MOST_WINDOWS_PER_EPOCH = 16
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,10 @@ class Dataset:
 
     Attributes:
         source: Where the examples came from.
-        format: The shape that they were brought to.
+        format: Their modality, with the shape that they were brought to.
+        task: What their labels mean.
         examples: The readable examples, each with its split.
         unsplit: The same examples, with only the splits that the source gave.
-        classes: Sorted class names; integers sort as numbers. A label is an index into them.
         labels: Each example's label, or -1 if it has none.
         digests: What identifies each example's content.
         skipped: Why each unreadable file was left out.
@@ -34,14 +36,19 @@ class Dataset:
     """
 
     source: Source
-    format: Format
+    format: Modality
+    task: Task
     examples: list[Example]
     unsplit: list[Example]
-    classes: list[str]
     labels: np.ndarray
     digests: list[str]
     skipped: dict[str, str]
     store: Store
+
+    @property
+    def classes(self) -> list[str]:
+        """Sorted class names; integers sort as numbers. A label is an index into them."""
+        return self.task.classes
 
     def indices(self, split: str) -> np.ndarray:
         split = split if split == UNLABELED else checked_split(split)
@@ -62,35 +69,39 @@ class Dataset:
         """Returns an image, or one clip from a recording: `place` 0 is its start and 1 its end."""
         length = self.format.shape[0]
         start = round(place * max(self.length(index) - length, 0))
-        return next(self.format.windows(self.store.read(index, start, length)))
+        return next(self.format.windows(self.store.read(index, start, length))).content
 
     def arrays(self, split: str) -> tuple[np.ndarray, np.ndarray]:
         """Returns a split's inputs and labels. A long recording gives a row for each window."""
-        indices = self.indices(split)
-        windows = [np.stack(list(self.format.windows(x))) for x in self.contents(split)]
-        return np.concatenate(windows), np.repeat(self.labels[indices], list(map(len, windows)))
+        inputs, labels = zip(*self._rows(split), strict=True)
+        return np.stack(inputs), np.stack(labels)
 
     def tf_dataset(self, split: str = "train", batch_size: int = 32, seed: int = 0) -> Any:
         """Streams `(inputs, labels)` batches. The training split is reshuffled on every pass."""
-        import tensorflow as tf
-
-        from keras_craug.data.batches import Batches  # `check` starts faster without Keras.
+        from keras_craug.data import pipelines  # `check` starts faster without Keras.
 
         if checked_split(split) == "train":
-            return Batches(self, batch_size, seed).as_tf_epochs()
+            return pipelines.shuffled_epochs(self.batches(batch_size, seed), seed)
+        return pipelines.in_order(lambda: self._rows(split), batch_size)
 
-        def rows() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-            for index in self.indices(split):
-                for window in self.format.windows(self.store.read(index)):
-                    yield window, self.labels[index]
+    def epoch(self, split: str = "train") -> np.ndarray:
+        """Returns the indices that an epoch shows: a long recording's once per clip, to a limit."""
+        indices = self.indices(split)
+        windows = [self.length(index) // self.format.shape[0] for index in indices]
+        return np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
 
-        signature = (
-            tf.TensorSpec(self.format.shape, self.window(0).dtype),
-            tf.TensorSpec((), "int32"),
-        )
-        count = sum(1 for _ in rows())
-        stream = tf.data.Dataset.from_generator(rows, output_signature=signature)
-        return stream.apply(tf.data.experimental.assert_cardinality(count)).batch(batch_size)
+    def batches(self, batch_size: int, seed: int, unlabeled_ratio: int = 1) -> Batches:
+        """Returns the training batches, with so many unlabelled examples for each labelled one."""
+        unlabeled = None
+        if self.has_unlabeled:
+            unlabeled = Shuffled(self.epoch(UNLABELED), unlabeled_ratio * batch_size, seed)
+        labeled = Shuffled(self.epoch(), batch_size, seed)
+        return Batches(self.window, self.labels, labeled, unlabeled)
+
+    def _rows(self, split: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        for index in self.indices(split):
+            for window in self.format.windows(self.store.read(index)):
+                yield window.content, self.labels[index]
 
     def resplit(self, seed: int) -> Self:
         """Returns the dataset as `load` would have split it with another seed."""
@@ -125,98 +136,3 @@ class Dataset:
             f"{len(self.classes)} classes ({some_of(self.classes)}), {self.format}: "
             f"{counts['train']} train, {counts['val']} validation, {counts['test']} test"
         ) + (f", {counts[UNLABELED]} unlabelled" if counts[UNLABELED] else "")
-
-
-def load(
-    data: sources.Data,
-    *,
-    unlabeled: sources.Inputs | None = None,
-    seed: int = 0,
-    image_size: int | None = None,
-    sample_rate: int | None = None,
-    clip_seconds: float | None = None,
-    group_pattern: str | None = None,
-    skip_unreadable: bool = False,
-) -> Dataset:
-    """Decodes and splits labelled images or recordings.
-
-    Args:
-        data: A folder of class folders, a CSV manifest, a named set, `tfds:NAME`,
-            `(inputs, labels)` arrays, or a dict of such pairs keyed by split.
-        unlabeled: A folder or an array of further examples that have no labels.
-        seed: Decides the splits that the data does not give.
-        image_size: Side that images are resized to. By default their own, up to 96.
-        sample_rate: Rate that recordings are resampled to, by default their own up to 16 kHz.
-            For arrays, the rate that they are at.
-        clip_seconds: Length of a clip. By default it covers 95% of the recordings, up to 4 s.
-        group_pattern: A regular expression. Files whose paths give the same first capture stay
-            in one split.
-        skip_unreadable: Whether to leave out unreadable files rather than stop.
-    """
-    source = sources.read(data)
-    listed = sorted(source.examples, key=lambda example: (example.name, example.label))
-    _classes_of(listed)
-    if unlabeled is not None:
-        listed += sources.read_unlabeled(unlabeled, source.modality)
-    listed = splits.grouped_by(listed, group_pattern)
-
-    decoder = Decoder(listed, source.modality, sample_rate)
-    format = suitable_format(decoder, source, image_size, sample_rate, clip_seconds)
-    store, examples, digests = Store(), [], []
-    for example, content in decoder.decode(format):
-        store.append(content)
-        examples.append(example)
-        digests.append(digest(content))
-    decoder.report_failures(skip_unreadable)
-
-    classes = _classes_of(examples)
-    numbers = {"": -1} | {name: number for number, name in enumerate(classes)}
-    labels = np.array([numbers[example.label] for example in examples], "int32")
-    dataset = Dataset(
-        source, format, [], examples, classes, labels, digests, decoder.failures, store
-    )
-    dataset = dataset.resplit(seed)
-    if leaked := [example.name for example in dataset.examples if example.split == splits.EXCLUDED]:
-        log.warning("Left out, as copies or group mates of held-out files: %s", some_of(leaked))
-    return dataset
-
-
-def suitable_format(
-    decoder: Decoder,
-    source: Source,
-    image_size: int | None = None,
-    sample_rate: int | None = None,
-    clip_seconds: float | None = None,
-) -> Format:
-    """Fills in the format from the headers, leaving out a test split that the source gave."""
-    if not decoder.headers:
-        decoder.report_failures(skip=False)
-    headers = [
-        header
-        for example, header in decoder.headers.items()
-        if example.label and example.split != "test"
-    ]
-    headers = headers or list(decoder.headers.values())
-    if source.modality == "image":
-        if sample_rate or clip_seconds:
-            raise InputError("The data are images, which have no sample rate or clip length.")
-        return ImageFormat.suiting(headers, image_size)
-    if image_size:
-        raise InputError(
-            "The data are recordings. An image size and pretrained weights are for images."
-        )
-    if not sample_rate and isinstance(source.examples[0].content, np.ndarray):
-        raise InputError("Waveform arrays need `sample_rate`.")
-    return AudioFormat.suiting(headers, sample_rate, clip_seconds)
-
-
-def _classes_of(examples: list[Example]) -> list[str]:
-    classes = sorted({example.label for example in examples} - {""})
-    if all(name.removeprefix("-").isdecimal() for name in classes):
-        classes.sort(key=int)  # Integer labels keep their numbers.
-    if len(classes) < 2:
-        raise InputError(
-            f"A classifier needs at least two classes, and the data has only {classes}. "
-            "If the class folders are inside that one, give it as the data."
-        )
-    return classes

@@ -5,17 +5,14 @@ import math
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 
 from keras_craug import progress
 from keras_craug.data.examples import Example
-from keras_craug.data.formats import Format
 from keras_craug.errors import InputError
-from keras_craug.media import images
 from keras_craug.media.header import Header
-from keras_craug.types import Modality
+from keras_craug.modalities import Modality, Wishes
 
 _VALUES_IN_FLIGHT = 2**27
 _EXAMPLES_IN_FLIGHT = 256
@@ -36,17 +33,25 @@ class Decoder:
     """
 
     def __init__(
-        self, examples: Iterable[Example], modality: Modality, array_rate: int | None = None
+        self, examples: Iterable[Example], modality: type[Modality], array_rate: int | None = None
     ) -> None:
+        self.modality = modality
         self.headers: dict[Example, Header] = {}
         self.failures: dict[str, str] = {}
         for example in examples:
             try:
-                self.headers[example] = _probe(example.content, modality, array_rate)
+                self.headers[example] = modality.probe(example.content, array_rate)
             except InputError as error:
                 self.failures[example.location] = str(error)
 
-    def decode(self, format: Format) -> Iterator[tuple[Example, np.ndarray]]:
+    def suitable_format(self, wishes: Wishes) -> Modality:
+        """Fills in the shape from the headers, leaving out a test split that the source gave."""
+        if not self.headers:
+            self.report_failures(skip=False)
+        learnt = [header for x, header in self.headers.items() if x.label and x.split != "test"]
+        return self.modality.suiting(learnt or list(self.headers.values()), wishes)
+
+    def decode(self, format: Modality) -> Iterator[tuple[Example, np.ndarray]]:
         """Yields the readable examples with their contents, in order."""
 
         def attempt(example: Example) -> np.ndarray | InputError:
@@ -92,13 +97,3 @@ class Decoder:
             chunk.append(example)
             total += values
         yield chunk, total
-
-
-def _probe(content: Path | np.ndarray, modality: Modality, array_rate: int | None) -> Header:
-    if isinstance(content, np.ndarray):
-        return Header(content.shape[:2], array_rate or 0)
-    if modality == "image":
-        return images.probe(content)
-    from keras_craug.media import audio  # Arrays need no soundfile.
-
-    return audio.probe(content)

@@ -9,7 +9,7 @@ import numpy as np
 
 from keras_craug.errors import InputError
 from keras_craug.media.files import modality_of
-from keras_craug.types import Modality
+from keras_craug.types import ModalityName
 
 SPLITS = ("train", "val", "test")
 UNLABELED = "unlabeled"
@@ -72,7 +72,7 @@ class Source:
         noise: A folder of background noise that came with them.
     """
 
-    modality: Modality
+    modality: ModalityName
     examples: list[Example]
     origin: str | None = None
     preset: str | None = None

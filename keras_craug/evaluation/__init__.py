@@ -1,1 +1,4 @@
-"""Scores of a trained classifier."""
+"""Statistics on arrays.
+
+SciPy's parts and scikit-learn load at first use. They take a second, which `craug check` saves.
+"""

@@ -4,8 +4,7 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+import scipy
 
 from keras_craug.evaluation.imbalance import balancing_weights
 
@@ -37,16 +36,17 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> Calibration:
     weights = balancing_weights(labels)
 
     def loss(log_temperature: float) -> float:
-        log_probabilities = log_softmax(logits / math.exp(log_temperature), axis=-1)
+        log_probabilities = scipy.special.log_softmax(logits / math.exp(log_temperature), axis=-1)
         return np.average(-(targets * log_probabilities).sum(-1), weights=weights)
 
-    best = minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded")
+    best = scipy.optimize.minimize_scalar(loss, bounds=np.log(_TEMPERATURES), method="bounded")
     return Calibration(math.exp(best.x), float(best.fun))
 
 
 def reliability(logits: np.ndarray, labels: np.ndarray, bins: int = 10) -> list[Bin]:
     """Groups predictions into equally wide bins of confidence, and leaves out the empty ones."""
-    confidence, correct = softmax(logits, axis=-1).max(-1), logits.argmax(-1) == labels
+    confidence = scipy.special.softmax(logits, axis=-1).max(-1)
+    correct = logits.argmax(-1) == labels
     which = np.minimum((confidence * bins).astype(int), bins - 1)
     members = (which == index for index in np.unique(which))
     return [

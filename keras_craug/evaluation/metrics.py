@@ -1,19 +1,15 @@
 """Scores of logits against labels."""
 
 import numpy as np
-from scipy.special import log_softmax
-from scipy.stats import binomtest
+import scipy
 
 from keras_craug.evaluation import calibration
 
 
-def accuracy(logits: np.ndarray, labels: np.ndarray) -> float:
-    return float(np.mean(logits.argmax(-1) == labels))
-
-
 def example_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Returns each example's cross-entropy."""
-    return -log_softmax(logits.astype("float64"), axis=-1)[np.arange(len(labels)), labels]
+    """Returns each example's cross-entropy, which unlike scikit-learn's is not clipped."""
+    log_probabilities = scipy.special.log_softmax(logits.astype("float64"), axis=-1)
+    return -log_probabilities[np.arange(len(labels)), labels]
 
 
 def doubt(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -24,34 +20,32 @@ def doubt(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def confusion(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Returns counts with a row for each true class and a column for each predicted one."""
-    counts = np.zeros((logits.shape[-1],) * 2, int)
-    np.add.at(counts, (labels, logits.argmax(-1)), 1)
-    return counts
+    from sklearn.metrics import confusion_matrix
+
+    return confusion_matrix(labels, logits.argmax(-1), labels=range(logits.shape[-1]))
 
 
 def beats_guessing(counts: np.ndarray) -> bool:
     """Whether a confusion matrix is right more often, at the 5% level, than if it were shuffled."""
     total = int(counts.sum())
     chance = counts.sum(0) @ counts.sum(1) / total**2
-    return bool(binomtest(int(counts.trace()), total, chance, "greater").pvalue < 0.05)
+    return bool(scipy.stats.binomtest(int(counts.trace()), total, chance, "greater").pvalue < 0.05)
 
 
 def summary(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> dict:
     """Returns accuracy with its 95% Wilson interval, balanced accuracy, loss and recalls."""
-    counts = confusion(logits, labels)
-    recall = {
-        name: float(row[index] / row.sum())
-        for index, (name, row) in enumerate(zip(classes, counts, strict=True))
-        if row.any()
-    }
-    interval = binomtest(int(counts.trace()), len(labels)).proportion_ci(method="wilson")
+    from sklearn.metrics import recall_score
+
+    counts, present = confusion(logits, labels), np.unique(labels)
+    recalls = recall_score(labels, logits.argmax(-1), labels=present, average=None)
+    right = scipy.stats.binomtest(int(counts.trace()), len(labels))
     return {
         "examples": len(labels),
-        "accuracy": accuracy(logits, labels),
-        "accuracy_interval": [float(interval.low), float(interval.high)],
-        "balanced_accuracy": float(np.mean(list(recall.values()))),
+        "accuracy": float(right.statistic),
+        "accuracy_interval": [float(end) for end in right.proportion_ci(method="wilson")],
+        "balanced_accuracy": float(recalls.mean()),
         "beats_guessing": beats_guessing(counts),
         "loss": float(example_losses(logits, labels).mean()),
         "calibration_error": calibration.expected_error(logits, labels),
-        "recall": recall,
+        "recall": {classes[n]: float(x) for n, x in zip(present, recalls, strict=True)},
     }

@@ -3,13 +3,16 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
-from scipy import stats
+import scipy
 
-Scores = Mapping[int, float]
-"""A run's score on each of its test examples, by the example's index. Their mean is its score."""
+Scores: TypeAlias = Mapping[int, float]
+"""A run's score on each of its test examples, by the example's index. Their mean is its score.
+
+A run of which only that mean is known has it as its one entry.
+"""
 
 
 class Difference(NamedTuple):
@@ -20,27 +23,38 @@ class Difference(NamedTuple):
     high: float
 
     @property
+    def has_interval(self) -> bool:
+        return math.isfinite(self.low)
+
+    @property
     def is_measurable(self) -> bool:
         return self.low > 0 or self.high < 0
 
+    def in_points(self) -> str:
+        mean, low, high = (f"{100 * value:+.1f}" for value in self)
+        return f"{mean} ({low} to {high})" if self.has_interval else mean
+
 
 def difference(runs: Sequence[Scores], controls: Sequence[Scores]) -> Difference:
-    """Compares two or more pairs of runs.
+    """Compares pairs of runs.
 
     Chance enters twice: in training, and in which examples happen to be tested. More seeds shrink
-    only the first, so the interval adds both variances. That errs on the wide side.
+    only the first, so the interval adds both variances. That errs on the wide side. A source of
+    which there is only one draw cannot be measured and is left out; with neither, the interval is
+    endless.
     """
     by_run, by_example = [], defaultdict(list)
     for run, control in zip(runs, controls, strict=True):
         by_run.append(np.mean([score - control[index] for index, score in run.items()]))
         for index, score in run.items():
             by_example[index].append(score - control[index])
-    samples = [by_run, [np.mean(values) for values in by_example.values()]]
+    samples = [x for x in (by_run, [*map(np.mean, by_example.values())]) if len(x) > 1]
     variances = [np.var(sample, ddof=1) / len(sample) for sample in samples]
 
     mean, variance = float(np.mean(by_run)), sum(variances)
     if not variance:
-        return Difference(mean, mean, mean)
+        margin = 0 if samples else math.inf
+        return Difference(mean, mean - margin, mean + margin)
     welch = variance**2 / sum(v**2 / (len(s) - 1) for v, s in zip(variances, samples, strict=True))
-    margin = float(stats.t.ppf(0.975, welch) * math.sqrt(variance))
+    margin = float(scipy.stats.t.ppf(0.975, welch) * math.sqrt(variance))
     return Difference(mean, mean - margin, mean + margin)

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from keras_craug.errors import InputError
-from keras_craug.types import Modality
+from keras_craug.types import ModalityName
 
 # Formats that no decoder here reads are listed too, so that they are reported and not passed over.
-_SUFFIXES: dict[Modality, str] = {
+_SUFFIXES: dict[ModalityName, str] = {
     "image": "avif bmp gif jfif jp2 jpe jpeg jpg mpo pbm pgm png pnm ppm tga tif tiff webp "
     "arw cr2 cr3 dcm dng heic heif jxl nef",
     "audio": "aif aifc aiff au caf flac mp3 oga ogg opus rf64 snd sph w64 wav wave aac amr m4a wma",
@@ -24,7 +24,7 @@ _SYSTEM_NAMES = re.compile(
 _PAPERWORK = re.compile(r"(licen[cs]e|readme|copying|notice).*|.*\.(txt|md|csv|json)", re.I)
 
 
-def modality_of(path: Path) -> Modality | None:
+def modality_of(path: Path) -> ModalityName | None:
     """Tells image from audio by the file's suffix, in any letter case."""
     return _MODALITIES.get(path.suffix.lower())
 

@@ -1,7 +1,7 @@
 """Decoding images to upright 8-bit RGB, the same way however they were saved."""
 
 import contextlib
-import warnings
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -12,11 +12,6 @@ from keras_craug.errors import InputError
 from keras_craug.media.header import Header
 
 MAX_PIXELS = 250_000_000
-
-# Pillow refuses past twice its setting. Its default would refuse a 200-megapixel phone photo.
-if Image.MAX_IMAGE_PIXELS is not None:
-    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS // 2)
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 # EPS is left out because Pillow would hand it to Ghostscript. The common formats are tried first.
 _READABLE = set(Image.registered_extensions().values()) & set(Image.OPEN) - {"EPS"}
@@ -40,11 +35,36 @@ def from_array(pixels: np.ndarray, size: int) -> np.ndarray:
     return _resized(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels), size)
 
 
+class _PixelLimit:
+    """Holds Pillow to our limit while a file of ours is open, then gives the user's back.
+
+    Pillow has one limit for the whole process, and its default refuses a 200-megapixel phone photo.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._readers = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._readers:
+                self._theirs, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, MAX_PIXELS
+            self._readers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                Image.MAX_IMAGE_PIXELS = self._theirs
+
+
+_OUR_LIMIT = _PixelLimit()
+
+
 @contextlib.contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = f"it has more than {MAX_PIXELS // 10**6} megapixels"
     try:
-        with Image.open(path, formats=_FORMATS) as image:
+        with _OUR_LIMIT, Image.open(path, formats=_FORMATS) as image:
             if image.width * image.height > MAX_PIXELS:
                 raise InputError(too_large)
             yield image

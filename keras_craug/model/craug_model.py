@@ -3,38 +3,38 @@
 import importlib
 import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple, Self, TypeAlias, get_args
+from typing import Any, Self, TypeAlias, get_args
 
 import keras
 from keras import ops, tree
 
 from keras_craug import losses
 from keras_craug.errors import choose
-from keras_craug.model import arguments, batches, streams, sublayers, taps, weighting
+from keras_craug.model import arguments, pseudo_labels, streams, sublayers
 from keras_craug.model.arguments import Augmentation
 from keras_craug.model.consistency import (
     StopGradient,
     Supervise,
     agreement,
-    mean_distance,
-    pairs_of,
+    mean_per_example,
+    measure,
+    pairs,
 )
-from keras_craug.model.outputs import OutputKind
-from keras_craug.ops.batch import batch_size
+from keras_craug.model.inputs import (
+    concatenate,
+    example_shapes,
+    one_per_view,
+    plain,
+    split_off_unlabeled,
+)
+from keras_craug.model.predictions import classify, penalty
+from keras_craug.model.targets import Targets, mix
+from keras_craug.ops.batch import batch_size, mean
 from keras_craug.types import Tensor
 
 Weight: TypeAlias = float | Callable[[Tensor], Tensor]
 
 _TRAINING_ONLY = ("supervised_loss", "consistency_loss", "agreement", "unlabeled_loss")
-
-
-class Classified(NamedTuple):
-    """Each view's logits and representation, how to read them, and the regularization loss."""
-
-    logits: list[Tensor]
-    features: list[Tensor]
-    kind: OutputKind
-    penalty: Tensor
 
 
 @keras.saving.register_keras_serializable("keras_craug")
@@ -61,7 +61,8 @@ class CRAugModel(keras.Model):
         views: Number of views, when `augmentation` is not a list. Two by default. One view is
             ordinary training with augmentation.
         stop_gradient: "second" holds the later view of each pair still, and "first" the earlier.
-            "both" lets each view be the other's still target, and averages. "none" lets both move.
+            "none" lets both move. "both" averages "first" and "second". For a symmetric distance,
+            which all but "kl" are, that has the gradient of "none" at half the weight.
             The default is "second", or "first" if only that view is supervised.
         supervise: "all" views, or only the "first", which each other view is then compared with.
         representation: Name of a layer in the classifier whose outputs are compared instead of
@@ -128,6 +129,51 @@ class CRAugModel(keras.Model):
             map(sublayers.may_add_weights, self.augmentations)
         )
 
+    def objective(
+        self, x: Any, y: Tensor, sample_weight: Tensor = None, replicas: int = 1
+    ) -> tuple[Tensor, dict[str, Tensor]]:
+        """Returns this replica's share of the training loss, and the updated logs."""
+        x, unlabeled = split_off_unlabeled(x)
+        if not self.built:
+            self.build(tree.map_structure(lambda part: (None, *part.shape[1:]), x))
+        guesses = None if unlabeled is None else self(unlabeled, training=False)
+
+        # Two views of each example, unless asked for more or fewer, and a prediction for each.
+        views, targets = self._draw_views(x, unlabeled), Targets.of(batch_size(x), y, sample_weight)
+        if self.mixing is not None:
+            views, targets = mix(self.mixing, views, targets)
+        predictions = classify(self, views)
+
+        # loss(y, p1) + loss(y, p2)
+        outputs = predictions.outputs(targets.rows)[: None if self.supervise == "all" else 1]
+        loss = sum(self._compiled_loss(x, targets, view, replicas) for view in outputs)
+        terms = {"supervised_loss": loss}
+
+        # + alpha * distance(p1, stop_gradient(p2))
+        if self.views > 1:
+            distance, compared = measure(self.consistency, predictions)
+            distances = [
+                distance(p1, p2 if self.stop_gradient == "none" else ops.stop_gradient(p2))
+                for p1, p2 in pairs(compared, self.supervise, self.stop_gradient)
+            ]
+            terms["consistency_loss"] = targets.weighted_mean(mean_per_example(distances))
+            terms["agreement"] = mean(agreement(predictions, self.supervise))
+            loss += self._value_now(self.alpha) * terms["consistency_loss"]
+
+        if guesses is not None:
+            terms["unlabeled_loss"] = pseudo_labels.loss(predictions, guesses, self.confidence)
+            loss += self._value_now(self.unlabeled_weight) * terms["unlabeled_loss"]
+        loss += predictions.penalty
+        return loss / replicas, self._log(x, targets, outputs[0], {"loss": loss, **terms})
+
+    def train_step(self, *state_and_data: Any) -> Any:
+        """Takes one optimizer step on `objective`, in the backend's own way."""
+        backend = keras.backend.backend()
+        if backend not in ("tensorflow", "jax"):
+            raise NotImplementedError(f"CRAugModel trains on TensorFlow or JAX, not on {backend}.")
+        step = importlib.import_module(f"keras_craug.model.{backend}_step")
+        return step.train_step(self, *state_and_data)
+
     @property
     def views(self) -> int:
         return len(self.augmentations)
@@ -140,18 +186,18 @@ class CRAugModel(keras.Model):
     def build(self, input_shape: Any) -> None:
         if input_shape is None:
             return
-        labeled, _ = batches.split_off_unlabeled(input_shape)
-        shapes = batches.one_per_view(labeled, self.views)
-        view = self._views_of(tree.map_shape_structure(keras.KerasTensor, shapes))[0]
+        labeled, _ = split_off_unlabeled(input_shape)
+        shapes = {"views": one_per_view(labeled, self.views)}
+        view = self._draw_views(tree.map_shape_structure(keras.KerasTensor, shapes))[0]
         if not self.classifier.built:
             self.classifier(view)
 
     def call(self, inputs: Any, training: bool = False) -> Tensor:
-        inputs = batches.plain(inputs)
+        inputs = plain(inputs)
         if self.augmentations[0] is not None:
             # A layer that changes the shape, such as a crop, is the only way into the classifier.
             fitted = self.augmentations[0](inputs, training=False)
-            if batches.example_shapes(fitted) != batches.example_shapes(inputs):
+            if example_shapes(fitted) != example_shapes(inputs):
                 inputs = fitted
         return self.classifier(inputs, training=training)
 
@@ -166,58 +212,6 @@ class CRAugModel(keras.Model):
             call.arguments["callbacks"] = updates + given
         return super().fit(*call.args, **call.kwargs)
 
-    def train_step(self, *state_and_data: Any) -> Any:
-        """Takes one optimizer step on `objective`, in the backend's own way."""
-        backend = keras.backend.backend()
-        if backend not in ("tensorflow", "jax"):
-            raise NotImplementedError(f"CRAugModel trains on TensorFlow or JAX, not on {backend}.")
-        step = importlib.import_module(f"keras_craug.model.{backend}_step")
-        return step.train_step(self, *state_and_data)
-
-    def objective(
-        self, x: Any, y: Tensor, sample_weight: Tensor = None, replicas: int = 1
-    ) -> tuple[Tensor, dict[str, Tensor]]:
-        """Returns this replica's share of the training loss, and the updated logs."""
-        x, unlabeled = batches.split_off_unlabeled(x)
-        if not self.built:
-            self.build(tree.map_structure(lambda part: (None, *part.shape[1:]), x))
-        batch, sources = batch_size(x), batches.one_per_view(x, self.views)
-        if unlabeled is not None:
-            guesses = self(unlabeled, training=False)
-            sources = [
-                *map(batches.concatenate, sources, batches.one_per_view(unlabeled, self.views))
-            ]
-        views, own = self._views_of(sources), weighting.Target(y, sample_weight)
-        targets = [own]
-        if self.mixing is not None:
-            mixed, partners, shares = self.mixing.mix(batches.rows(views, stop=batch))
-            views = batches.concatenate(mixed, batches.rows(views, start=batch))
-            targets = weighting.mixed_targets(own, partners, shares)
-            y, sample_weight, _ = weighting.dominant_target(own, partners, shares)
-
-        classified = self._classify(views)
-        logits, kind = classified.logits, classified.kind
-        supervised = logits if self.supervise == "all" else logits[:1]
-        outputs = [kind.to_outputs(view[:batch]) for view in supervised]
-        terms = {"supervised_loss": self._supervised_loss(x, targets, outputs, replicas)}
-        loss = terms["supervised_loss"] + classified.penalty
-
-        if self.views > 1:
-            distances, agreements = self._compare(classified)
-            terms["consistency_loss"] = weighting.mean(weighting.weighted(distances, sample_weight))
-            terms["agreement"] = weighting.mean(agreements)
-            loss += self._value_now(self.alpha) * terms["consistency_loss"]
-        if unlabeled is not None:
-            unlabeled_logits = batches.rows(logits, start=batch)
-            terms["unlabeled_loss"] = self._pseudo_label_loss(unlabeled_logits, guesses, kind)
-            loss += self._value_now(self.unlabeled_weight) * terms["unlabeled_loss"]
-
-        trackers = {metric.name: metric for metric in self.metrics}
-        for name, value in {"loss": loss, **terms}.items():
-            trackers[name].update_state(value, sample_weight=ops.cast(batch, "float32"))
-        logs = self.compute_metrics(x, y, outputs[0], sample_weight)
-        return loss / replicas, logs | {name: trackers[name].result() for name in terms}
-
     def get_metrics_result(self) -> dict[str, Tensor]:
         """Leaves out the training-only terms, so that `evaluate` reports as the classifier does."""
         return {k: v for k, v in super().get_metrics_result().items() if k not in _TRAINING_ONLY}
@@ -227,58 +221,29 @@ class CRAugModel(keras.Model):
         with sublayers.computing_in_float32(self.classifier):
             self.classifier.export(filepath, *args, **kwargs)
 
-    def _views_of(self, sources: list[Any]) -> list[Any]:
-        pairs = zip(self.augmentations, sources, strict=True)
-        return [x if layer is None else layer(x, training=True) for layer, x in pairs]
+    def _draw_views(self, labeled: Any, unlabeled: Any = None) -> list[Any]:
+        """Returns each view of the labelled examples, followed by that of the unlabelled ones."""
+        sources = one_per_view(labeled, self.views)
+        if unlabeled is not None:
+            sources = [*map(concatenate, sources, one_per_view(unlabeled, self.views))]
+        layers = zip(self.augmentations, sources, strict=True)
+        return [x if layer is None else layer(x, training=True) for layer, x in layers]
 
-    def _classify(self, views: list[Any]) -> Classified:
-        shapes = [batches.example_shapes(view) for view in views]
-        stack = self.stacked and all(shape == shapes[0] for shape in shapes)
-        passes = [batches.concatenate(*views)] if stack else views
-        logits, features, penalties = [], [], []
-        for inputs in passes:
-            with taps.outputs_of(self.classifier, self.representation) as inner:
-                outputs = self.classifier(inputs, training=True)
-            if tree.is_nested(outputs):
-                raise ValueError(f"The classifier must have one output. Received: {outputs}")
-            kind = OutputKind.infer(
-                self.classifier, self.loss, outputs.shape[-1], self.from_logits, self.multi_label
-            )
-            logits += ops.split(kind.to_logits(outputs), len(views) // len(passes))
-            if inner:
-                features += ops.split(ops.cast(inner[-1], "float32"), len(views) // len(passes))
-            penalties.append(_total(self.classifier.losses))
-        return Classified(logits, features, kind, sum(penalties) / len(penalties))
-
-    def _supervised_loss(
-        self, x: Any, targets: list[weighting.Target], outputs: list[Tensor], replicas: int
-    ) -> Tensor:
+    def _compiled_loss(self, x: Any, targets: Targets, outputs: Tensor, replicas: int) -> Tensor:
         # `compute_loss` is this replica's share, and adds the regularizers every time.
         return sum(
-            share * (self.compute_loss(x, labels, view, weights) * replicas - _total(self.losses))
-            for view in outputs
-            for labels, weights, share in targets
+            share * (self.compute_loss(x, labels, outputs, weights) * replicas - penalty(self))
+            for labels, weights, share in targets.shares
         )
 
-    def _compare(self, classified: Classified) -> tuple[Tensor, Tensor]:
-        """Returns each example's distance and agreement between views."""
-        logits, features, kind, _ = classified
-        distributions = [kind.to_distributions(view) for view in logits]
-        if callable(self.consistency):
-            compared, distance = features or [*map(kind.to_probabilities, logits)], self.consistency
-        elif features:
-            compared, distance = features, losses.FEATURE_DISTANCES[self.consistency]
-        else:
-            compared, distance = distributions, losses.DISTANCES[self.consistency]
-        distances = mean_distance(pairs_of(compared, self.supervise), distance, self.stop_gradient)
-        return distances, agreement(pairs_of(distributions, self.supervise))
-
-    def _pseudo_label_loss(self, logits: list[Tensor], guesses: Tensor, kind: OutputKind) -> Tensor:
-        targets = kind.to_distributions(ops.stop_gradient(kind.to_logits(guesses)))
-        values = [
-            losses.pseudo_label(kind.to_distributions(x), targets, self.confidence) for x in logits
-        ]
-        return weighting.mean(ops.reshape(sum(values), (-1,)))
+    def _log(
+        self, x: Any, targets: Targets, outputs: Tensor, terms: dict[str, Tensor]
+    ) -> dict[str, Tensor]:
+        trackers = {metric.name: metric for metric in self.metrics}
+        for name, value in terms.items():
+            trackers[name].update_state(value, sample_weight=ops.cast(targets.rows, "float32"))
+        logs = self.compute_metrics(x, targets.labels, outputs, targets.weights)
+        return logs | {name: trackers[name].result() for name in terms}
 
     def _value_now(self, weight: Weight) -> Tensor:
         return ops.cast(
@@ -321,7 +286,3 @@ class CRAugModel(keras.Model):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**keras.saving.deserialize_keras_object(config))
-
-
-def _total(penalties: list[Tensor]) -> Tensor:
-    return sum(ops.sum(ops.cast(penalty, "float32")) for penalty in penalties)

@@ -6,6 +6,7 @@ from typing import Any, Self
 import keras
 from keras import activations, ops
 
+from keras_craug import internals
 from keras_craug.types import Tensor
 
 _SMALLEST_PROBABILITY = 1e-30
@@ -70,10 +71,9 @@ class OutputKind:
         """Returns float32 logits for the classifier's outputs."""
         if self.from_logits:
             return ops.cast(outputs, "float32")
-        # Keras keeps an activation's input on its output where the backend allows. That is exact
-        # even after the probabilities have rounded to 0 or 1.
-        if hasattr(outputs, "_keras_logits"):
-            return ops.cast(outputs._keras_logits, "float32")
+        # These are exact even after the probabilities have rounded to 0 or 1.
+        if (logits := internals.logits_behind(outputs)) is not None:
+            return ops.cast(logits, "float32")
         outputs = ops.cast(outputs, "float32")
         return _log(outputs) - _log(1 - outputs) if self.multi_label else _log(outputs)
 

@@ -8,7 +8,7 @@ import keras
 import tensorflow as tf
 
 from keras_craug.model.streams import stream_states
-from keras_craug.ops import native
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ def train_step(model: "CRAugModel", data: Any) -> dict[str, Tensor]:
     gradients = tape.gradient(loss, weights)
     apply = model.optimizer.apply
     if not tf.distribute.has_strategy() and _update_can_fuse(model, gradients):
-        apply = native.fused(apply)
+        apply = fused(apply)
     apply(gradients, weights)
     return logs
 

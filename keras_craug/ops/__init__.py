@@ -1,1 +1,3 @@
-"""Deterministic, batched tensor functions. Parameters have one value per example."""
+"""Pure tensor functions, which the layers apply with the parameters that they draw."""
+
+import keras  # noqa: F401  Keras must load before any module here does: see `registration`.

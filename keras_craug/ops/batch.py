@@ -5,7 +5,8 @@ from typing import Any
 
 from keras import ops, tree
 
-from keras_craug.ops import native
+from keras_craug.ops import backend
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
 
@@ -19,13 +20,13 @@ def per_example(values: Tensor, like: Tensor) -> Tensor:
     return ops.reshape(values, (-1,) + (1,) * (len(like.shape) - 1))
 
 
-@native.fused
+@fused
 def select(chosen: Tensor, if_chosen: Tensor, otherwise: Tensor) -> Tensor:
     """Takes each example from one of two batches, by a `(batch,)` boolean."""
     return ops.where(per_example(chosen, if_chosen), if_chosen, otherwise)
 
 
-@native.fused
+@fused
 def blend(values: Tensor, partners: Tensor, shares: Tensor) -> Tensor:
     """Takes `shares` of each example, and the rest from the one whose index is in `partners`."""
     shares = per_example(shares, values)
@@ -57,3 +58,18 @@ def take(inputs: Any, indices: Tensor) -> Any:
 def positions(count: int | Tensor) -> Tensor:
     """Returns `0, 1, ..., count - 1` as float32."""
     return ops.cast(ops.arange(count, dtype="int32"), "float32")
+
+
+def gather(values: Tensor, indices: Tensor) -> Tensor:
+    """Picks `values[b, indices[b, ...]]` for each example `b`. Indices must be in range."""
+    if backend.ON_TENSORFLOW:
+        import tensorflow as tf
+
+        # `take_along_axis` would broadcast the indices and copy element by element.
+        return tf.gather(values, indices, batch_dims=1)
+    return ops.vectorized_map(lambda pair: pair[0][pair[1]], (values, indices))
+
+
+def mean(values: Tensor) -> Tensor:
+    """Averages a value for each example. A replica's batch can be empty, and then gives 0."""
+    return ops.sum(values) / ops.maximum(ops.cast(ops.shape(values)[0], "float32"), 1.0)

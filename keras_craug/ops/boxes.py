@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from keras import ops
 
-from keras_craug.ops import native
 from keras_craug.ops.batch import positions
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
 _ROWS_FOR_MEAN = 64
@@ -36,7 +36,7 @@ def inside(images: Tensor, box: Box) -> Tensor:
     return ops.logical_and(rows[:, :, None, None], columns[:, None, :, None])
 
 
-@native.fused
+@fused
 def erase(images: Tensor, box: Box) -> Tensor:
     """Fills each box with its image's mean colour, taken from evenly spaced rows if it is tall."""
     rows = ops.cast(images[:, :: ops.shape(images)[1] // _ROWS_FOR_MEAN + 1], "float32")
@@ -44,7 +44,7 @@ def erase(images: Tensor, box: Box) -> Tensor:
     return ops.where(inside(images, box), mean, ops.cast(images, "float32"))
 
 
-@native.fused
+@fused
 def paste(images: Tensor, partners: Tensor, box: Box) -> Tensor:
     """Fills each box from the same place in the image whose index is in `partners`."""
     pasted = ops.where(inside(images, box), ops.take(images, partners, axis=0), images)

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from keras import ops
 
-from keras_craug.ops import native
 from keras_craug.ops.batch import per_example
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Range, Tensor
 
 _RGB_TO_YIQ = np.array(
@@ -30,13 +30,13 @@ def luma(images: Tensor) -> Tensor:
     return sum(images[..., c : c + 1] * float(_KEEP_LUMA[0, c]) for c in range(3))
 
 
-@native.fused
+@fused
 def grayscale(images: Tensor) -> Tensor:
     """Puts luma in every channel."""
     return luma(images) * np.ones(images.shape[-1], "float32")
 
 
-@native.fused
+@fused
 def jitter(
     images: Tensor,
     brightness: Tensor,
@@ -65,7 +65,7 @@ def jitter(
     return clip(mixed + offset, black, white)
 
 
-@native.fused
+@fused
 def add(images: Tensor, change: Tensor, scale: Tensor, value_range: Range | None = None) -> Tensor:
     """Adds `change * scale`, in which 1 is the distance from black to white, and clips."""
     black, white = value_range or infer_range(images)

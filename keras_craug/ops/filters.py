@@ -6,8 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from keras import ops
 
-from keras_craug.ops import color, native
+from keras_craug.ops import color
 from keras_craug.ops.batch import per_example
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Range, Tensor
 
 _SIGMAS_IN_KERNEL = 3
@@ -27,7 +28,7 @@ def sharpen(images: Tensor, amount: Tensor, value_range: Range | None = None) ->
     return _unsharp(_widened(images, 1), amount, value_range)
 
 
-@native.fused
+@fused
 def _unsharp(widened: Tensor, amount: Tensor, value_range: Range | None) -> Tensor:
     window = [copy for rows in _down(widened, 3) for copy in _across(rows, 3)]
     images = window[4]
@@ -35,7 +36,7 @@ def _unsharp(widened: Tensor, amount: Tensor, value_range: Range | None) -> Tens
     return color.clip(sharpened, *(value_range or color.infer_range(widened)))
 
 
-@native.fused
+@fused
 def _convolve(shifts: Callable, images: Tensor, kernels: Tensor) -> Tensor:
     """Sums shifted copies, because a convolution op cannot give each image its own kernel."""
     copies = shifts(images, kernels.shape[1])

@@ -8,8 +8,8 @@ from typing import Literal
 
 from keras import ops
 
-from keras_craug.ops import native
-from keras_craug.ops.batch import per_example, positions, select
+from keras_craug.ops.batch import gather, per_example, positions, select
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
 Fill = Literal["reflect", "edge", "zeros"]
@@ -17,7 +17,7 @@ Fill = Literal["reflect", "edge", "zeros"]
 _MOST_GATHERED_TAPS = 4
 
 
-@native.fused
+@fused
 def crop_and_resize(
     images: Tensor, top: Tensor, left: Tensor, height: Tensor, width: Tensor, size: tuple[int, int]
 ) -> Tensor:
@@ -29,13 +29,13 @@ def crop_and_resize(
     return ops.swapaxes(_resample_rows(ops.swapaxes(images, 1, 2), left, width, size[1]), 1, 2)
 
 
-@native.fused
+@fused
 def flip(images: Tensor, chosen: Tensor, axis: int) -> Tensor:
     """Mirrors the chosen images along an axis."""
     return select(chosen, ops.flip(images, axis), images)
 
 
-@native.fused
+@fused
 def translate(images: Tensor, down: Tensor, right: Tensor, fill: Fill) -> Tensor:
     """Moves each image by whole pixels."""
     _, height, width, _ = ops.shape(images)
@@ -63,7 +63,7 @@ def scale(images: Tensor, taller: Tensor, wider: Tensor, fill: Fill) -> Tensor:
     return warp(images, ((1 / taller, zero), (zero, 1 / wider)), fill)
 
 
-@native.fused
+@fused
 def warp(images: Tensor, matrix: tuple[tuple[Tensor, Tensor], ...], fill: Fill) -> Tensor:
     """Samples each image bilinearly through a linear map about its centre.
 
@@ -104,8 +104,7 @@ def _resample_rows(images: Tensor, start: Tensor, extent: Tensor, target: int) -
     rows = ops.floor(centres - radius + 0.5) + positions(taps)
     weights, rows = weights_of(rows), ops.clip(ops.cast(rows, "int32"), 0, source - 1)
     return sum(
-        native.gather(images, rows[..., tap]) * weights[..., tap, None, None]
-        for tap in range(int(taps))
+        gather(images, rows[..., tap]) * weights[..., tap, None, None] for tap in range(int(taps))
     )
 
 
@@ -115,7 +114,7 @@ def _pixels_at(images: Tensor, rows: Tensor, columns: Tensor, fill: Fill) -> Ten
     rows, columns = ops.cast(rows, "int32"), ops.cast(columns, "int32")
     inside_rows, inside_columns = _fold(rows, height, fill), _fold(columns, width, fill)
     flat = ops.reshape(images, (batch, height * width, channels))
-    pixels = ops.cast(native.gather(flat, inside_rows * width + inside_columns), "float32")
+    pixels = ops.cast(gather(flat, inside_rows * width + inside_columns), "float32")
     if fill != "zeros":
         return pixels
     inside = ops.logical_and(ops.equal(rows, inside_rows), ops.equal(columns, inside_columns))

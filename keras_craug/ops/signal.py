@@ -4,8 +4,9 @@ import math
 
 from keras import ops
 
-from keras_craug.ops import native
-from keras_craug.ops.batch import positions
+from keras_craug.ops import fourier
+from keras_craug.ops.batch import gather, positions
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
 
@@ -24,19 +25,19 @@ def match_level(waveforms: Tensor, reference: Tensor) -> Tensor:
     return waveforms * (rms(reference) / ops.maximum(rms(waveforms), 1e-12))
 
 
-@native.fused
+@fused
 def add_noise(waveforms: Tensor, noise: Tensor, snr: Tensor) -> Tensor:
     """Adds noise that is `snr` decibels quieter than each clip."""
     return waveforms + apply_gain(match_level(noise, waveforms), -snr)
 
 
-@native.fused
+@fused
 def delay(waveforms: Tensor, samples: Tensor) -> Tensor:
     """Moves each clip later by whole samples, or earlier if negative, and fills with silence."""
     length = ops.shape(waveforms)[1]
     source = ops.arange(length, dtype="int32") - ops.cast(samples, "int32")[:, None]
     inside = ops.clip(source, 0, length - 1)
-    return ops.where(ops.equal(source, inside), native.gather(waveforms, inside), 0.0)
+    return ops.where(ops.equal(source, inside), gather(waveforms, inside), 0.0)
 
 
 def convolve(waveforms: Tensor, responses: Tensor, onset: int) -> Tensor:
@@ -44,8 +45,8 @@ def convolve(waveforms: Tensor, responses: Tensor, onset: int) -> Tensor:
     samples = waveforms.shape[1]
     responses = responses[:, : onset + samples]
     length = 2 ** math.ceil(math.log2(samples + responses.shape[1]))
-    (a, b), (c, d) = (native.rfft(x, length) for x in (waveforms, responses))
-    return native.irfft((a * c - b * d, a * d + b * c), length)[:, onset : onset + samples]
+    (a, b), (c, d) = (fourier.rfft(x, length) for x in (waveforms, responses))
+    return fourier.irfft((a * c - b * d, a * d + b * c), length)[:, onset : onset + samples]
 
 
 def span(length: int | Tensor, place: Tensor, width: Tensor) -> Tensor:

@@ -7,7 +7,8 @@ has no complex type.
 import numpy as np
 from keras import ops
 
-from keras_craug.ops import native
+from keras_craug.ops import fourier
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
 Spectrum = tuple[Tensor, Tensor]
@@ -38,15 +39,15 @@ def frame(waveforms: Tensor, length: int, hop: int, count: int | Tensor) -> Tens
 def analyze(waveforms: Tensor, hop: int) -> Spectrum:
     """Returns the spectra of frames `OVERLAP` hops long, up to a silent one past the end."""
     length, count = OVERLAP * hop, waveforms.shape[1] // hop + OVERLAP
-    return native.rfft(native.fused(frame)(waveforms, length, hop, count), length)
+    return fourier.rfft(fused(frame)(waveforms, length, hop, count), length)
 
 
 def synthesize(spectrum: Spectrum, hop: int, lead: int = 0) -> Tensor:
     """Inverts `analyze` by overlap-add, starting `lead` samples early."""
-    return _overlap_add(native.irfft(spectrum, OVERLAP * hop), hop, lead)
+    return _overlap_add(fourier.irfft(spectrum, OVERLAP * hop), hop, lead)
 
 
-@native.fused
+@fused
 def _overlap_add(frames: Tensor, hop: int, lead: int) -> Tensor:
     _, count, length = frames.shape
     blocks = sum(
@@ -69,8 +70,8 @@ def power(waveforms: Tensor, length: int, hop: int, *, portable: bool) -> Tensor
             ops.matmul(frames, x.astype("float32")) for x in (basis.real, basis.imag)
         )
     else:
-        cut = native.fused(frame) if isinstance(count, int) else frame
-        real, imaginary = native.rfft(cut(waveforms, length, hop, count), length)
+        cut = fused(frame) if isinstance(count, int) else frame
+        real, imaginary = fourier.rfft(cut(waveforms, length, hop, count), length)
     return real * real + imaginary * imaginary
 
 

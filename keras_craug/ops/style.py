@@ -2,11 +2,12 @@
 
 from keras import ops
 
-from keras_craug.ops import batch, native
+from keras_craug.ops import batch
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
 
-@native.fused
+@fused
 def mix(features: Tensor, partners: Tensor, shares: Tensor) -> Tensor:
     """Gives each map a blend of its own and its partner's channel means and deviations."""
     axes = tuple(range(1, len(features.shape) - 1))

@@ -2,7 +2,7 @@
 
 from keras import ops
 
-from keras_craug.ops import native
+from keras_craug.ops.batch import gather
 from keras_craug.types import Tensor
 
 
@@ -26,8 +26,8 @@ def reorder(tokens: Tensor, keys: Tensor, fixed: Tensor) -> Tensor:
     length = ops.shape(tokens)[1]
     order = ops.argsort(keys, axis=1)
     runs = 2 * count_before(fixed) + ops.cast(fixed, "int32")
-    by_run = native.gather(runs, order) * length + ops.arange(length, dtype="int32")
-    return native.gather(tokens, native.gather(order, ops.argsort(by_run, axis=1)))
+    by_run = gather(runs, order) * length + ops.arange(length, dtype="int32")
+    return gather(tokens, gather(order, ops.argsort(by_run, axis=1)))
 
 
 def pack(values: Tensor, kept: Tensor, length: Tensor, filler: int, left: Tensor = False) -> Tensor:
@@ -44,4 +44,4 @@ def at_boundary(values: Tensor, boundaries: Tensor, filler: int, offset: int = 0
     """Gives each place the value at the next boundary, or with `offset` -1 at the last one."""
     packed = pack(values, boundaries, ops.shape(values)[1], filler)
     index = count_before(boundaries) + offset
-    return ops.where(index >= 0, native.gather(packed, ops.maximum(index, 0)), filler)
+    return ops.where(index >= 0, gather(packed, ops.maximum(index, 0)), filler)

@@ -2,8 +2,7 @@
 
 from keras import ops
 
-from keras_craug.ops import native
-from keras_craug.ops.batch import per_example
+from keras_craug.ops.batch import gather, per_example
 from keras_craug.types import Tensor
 
 _LEVELS = 256
@@ -42,5 +41,5 @@ def equalize(images: Tensor) -> Tensor:
     darker = ops.cumsum(counts, axis=-1) - counts
     below_brightest = ops.max(ops.where(counts > 0, darker, 0.0), axis=-1, keepdims=True)
     curves = ops.minimum(darker * (255 / ops.maximum(below_brightest, 1.0)), 255.0)
-    equalized = native.gather(ops.reshape(curves, (batch, channels * _LEVELS)), bins)
+    equalized = gather(ops.reshape(curves, (batch, channels * _LEVELS)), bins)
     return ops.where(below_brightest[:, None, None, :, 0] > 0, equalized, images)

@@ -9,8 +9,9 @@ import math
 import numpy as np
 from keras import ops
 
-from keras_craug.ops import native, spectral
-from keras_craug.ops.batch import positions
+from keras_craug.ops import spectral
+from keras_craug.ops.batch import gather, positions
+from keras_craug.ops.fusion import fused
 from keras_craug.ops.spectral import Spectrum
 from keras_craug.types import Tensor
 
@@ -45,7 +46,7 @@ def _hop(sample_rate: int) -> int:
     return 2 ** round(math.log2(sample_rate * _HOP_SECONDS))
 
 
-@native.fused
+@fused
 def _retime(spectrum: Spectrum, rate: Tensor, frames: int) -> Spectrum:
     """A phase vocoder: drops or repeats frames, and turns their phases to continue each partial.
 
@@ -58,7 +59,7 @@ def _retime(spectrum: Spectrum, rate: Tensor, frames: int) -> Spectrum:
     played = ops.pad(source[:, :-1], [[0, 0], [1, 0]])
 
     def frames_at(indices: Tensor) -> Spectrum:
-        real, imaginary = (native.gather(x, ops.clip(indices, 0, last)) for x in spectrum)
+        real, imaginary = (gather(x, ops.clip(indices, 0, last)) for x in spectrum)
         return real, imaginary
 
     real, imaginary = frames_at(source - 1)
@@ -97,7 +98,7 @@ def _play(spectrum: Spectrum, speed: Tensor, hop: int, samples: int) -> Tensor:
     return _spline(knots, speed * _OVERSAMPLING, samples)
 
 
-@native.fused
+@fused
 def _prefiltered(spectrum: Spectrum, speed: Tensor) -> Spectrum:
     bins = spectrum[0].shape[-1]
     of_nyquist = np.linspace(0, 1, bins, dtype="float32")
@@ -109,13 +110,13 @@ def _prefiltered(spectrum: Spectrum, speed: Tensor) -> Spectrum:
     return real, imaginary
 
 
-@native.fused
+@fused
 def _spline(knots: Tensor, step: Tensor, samples: int) -> Tensor:
     whole, t = _read_positions(step, samples)
     u = 1 - t
     weights = (u * u * u, (3 * t - 6) * t * t + 4, (3 * u - 6) * u * u + 4, t * t * t)
     last = knots.shape[1] - 1
-    taps = (native.gather(knots, ops.minimum(whole + tap, last)) for tap in range(4))
+    taps = (gather(knots, ops.minimum(whole + tap, last)) for tap in range(4))
     return sum(tap * weight for tap, weight in zip(taps, weights, strict=True)) / 6
 
 

@@ -1,1 +1,1 @@
-"""Whole jobs, each behind one public function and one command."""
+"""The run folder, and one thin function for each command."""

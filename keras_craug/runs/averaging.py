@@ -5,9 +5,8 @@ from dataclasses import replace
 from keras_craug.errors import InputError
 from keras_craug.invariance import GROUPS, OrbitAverage
 from keras_craug.model import streams
-from keras_craug.runs import recipes
+from keras_craug.predictor import Predictor
 from keras_craug.runs.folder import RunFolder
-from keras_craug.serving.predictor import Predictor
 
 _MOST_SAMPLES = 64
 
@@ -17,11 +16,12 @@ def predictor_of(run: RunFolder, average: str | int | None) -> Predictor:
     predictor = run.predictor()
     if average is None:
         return predictor
-    if average in GROUPS and predictor.format.modality == "image":
+    if average in GROUPS and predictor.format.has_symmetries:
         averaged = OrbitAverage(predictor.classifier, str(average))
     elif str(average).isdecimal() and 1 <= int(average) <= _MOST_SAMPLES:
-        views = recipes.preset(run.settings(), predictor.format)
-        streams.restart(views, run.settings().seed)
+        options = run.options()
+        views = predictor.format.augmentation(str(options.augment))
+        streams.restart(views, options.seed)
         averaged = OrbitAverage(predictor.classifier, views, samples=int(average))
     else:
         raise InputError(

@@ -1,29 +1,23 @@
 """The run folder: its files and its format version."""
 
-import contextlib
 import json
 import os
-import platform
 import zipfile
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 import keras
 
-import keras_craug
-from keras_craug import backbones, layers, storage, tables  # noqa: F401  Registers saved classes.
+from keras_craug import provenance, safe_csv, storage
 from keras_craug.data import Dataset
-from keras_craug.data.formats import AudioFormat, Format, ImageFormat
 from keras_craug.data.sources import Data
 from keras_craug.errors import InputError
-from keras_craug.runs import devices
-from keras_craug.runs.settings import Settings
-from keras_craug.serving.predictor import Predictor
+from keras_craug.modalities import MODALITIES
+from keras_craug.options import Options
+from keras_craug.predictor import Predictor
+from keras_craug.tasks import SingleLabel
 
 FORMAT_VERSION = 1
-
-_RECORDED_PACKAGES = ("keras", "tensorflow", "jax", "numpy", "pillow", "soundfile", "soxr")
 
 
 class RunFolder:
@@ -43,24 +37,24 @@ class RunFolder:
         self.report_file = self.path / "report.html"
         self.metrics_file = self.path / "metrics.json"
 
-    def describe(self, settings: Settings, dataset: Dataset) -> None:
+    def describe(self, settings: dict[str, Any], dataset: Dataset) -> None:
         """Records what is about to be trained. The config goes first, and makes this a run."""
         config = {
             "format_version": FORMAT_VERSION,
             "data": dataset.source.origin,
             "data_fingerprint": dataset.fingerprint(),
-            "modality": dataset.format.modality,
+            "modality": dataset.format.name,
             "classes": dataset.classes,
-            "seed": settings.seed,
-            "settings": settings.model_dump(),
+            "seed": settings["seed"],
+            "settings": settings,
             "skipped": dataset.skipped,
-            "versions": versions(),
-            "hardware": devices.hardware(),
+            "versions": provenance.versions(),
+            "hardware": provenance.hardware(),
         }
         if not self.config_file.exists():
             storage.write_json(self.config_file, config)
         rows = ((x.location, x.label, x.split) for x in dataset.examples)
-        tables.save(self.splits_file, ("path", "label", "split"), rows)
+        safe_csv.save(self.splits_file, ("path", "label", "split"), rows)
         with storage.atomically(self.digests_file) as partial:
             partial.write_text("\n".join(dataset.digests) + "\n")
 
@@ -79,8 +73,8 @@ class RunFolder:
             )
         return config
 
-    def settings(self) -> Settings:
-        return Settings.parse(self.config()["settings"])
+    def options(self) -> Options:
+        return Options.parse(self.config()["settings"])
 
     def data(self, given: Data | None) -> Data:
         """Returns the given data, or else where the run's own data was."""
@@ -92,7 +86,7 @@ class RunFolder:
     def splits(self) -> list[dict[str, str]]:
         """Returns the `path`, `label`, `split` and `digest` of every example."""
         digests = self.digests_file.read_text().split()
-        rows = zip(tables.load(self.splits_file), digests, strict=True)
+        rows = zip(safe_csv.load(self.splits_file), digests, strict=True)
         return [row | {"digest": digest} for row, digest in rows]
 
     def metrics(self) -> dict[str, Any]:
@@ -108,16 +102,5 @@ class RunFolder:
             classifier = keras.saving.load_model(self.model_file, compile=False, safe_mode=True)
         except (ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot load {self.model_file}: {error}") from error
-        side = classifier.input_shape[1]
-        format: Format = ImageFormat(side)
-        if config["modality"] == "audio":
-            format = AudioFormat(config["settings"]["sample_rate"], side)
-        return Predictor(classifier, format, config["classes"])
-
-
-def versions() -> dict[str, str]:
-    found = {"keras_craug": keras_craug.__version__, "python": platform.python_version()}
-    for package in _RECORDED_PACKAGES:
-        with contextlib.suppress(metadata.PackageNotFoundError):
-            found[package] = metadata.version(package)
-    return found
+        format = MODALITIES[config["modality"]].from_settings(config["settings"])
+        return Predictor(classifier, format, SingleLabel(config["classes"]))

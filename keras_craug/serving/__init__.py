@@ -1,1 +1,1 @@
-"""Prediction with a trained classifier, and its export."""
+"""Answers from a trained classifier, and its exports."""

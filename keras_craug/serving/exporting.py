@@ -8,11 +8,10 @@ from types import ModuleType
 
 import keras
 import numpy as np
-from scipy.special import softmax
 
 from keras_craug import storage
 from keras_craug.errors import InputError, choose
-from keras_craug.serving.predictor import Predictor
+from keras_craug.predictor import Predictor
 
 FORMATS = {"savedmodel": "saved_model", "litert": "litert", "onnx": "onnx"}
 
@@ -67,7 +66,8 @@ def write_checked(
     # A GPU rounds float32 products to fewer bits, and differently in each runtime.
     with keras.device("cpu:0"), storage.atomically(path) as partial:
         batches = np.array_split(probes, math.ceil(len(probes) / 16))
-        expected = softmax(np.concatenate([predictor.classifier(x) for x in batches]), axis=-1)
+        logits = np.concatenate([predictor.classifier(x) for x in batches])
+        expected = predictor.task.probabilities(logits)
         module.write(predictor, partial, *([] if calibration is None else [calibration]))
         actual = module.run(partial, probes)
         difference = float(np.abs(actual - expected).max())
@@ -80,7 +80,7 @@ def write_checked(
         if calibration is None and not difference <= _FLOAT_TOLERANCE:
             raise RuntimeError(f"The export differs from the model by {difference:.2g}.")
         if format != "savedmodel":
-            description = {"classes": predictor.classes, **asdict(predictor.format)}
+            description = {"classes": predictor.task.classes, **asdict(predictor.format)}
             storage.write_json(path.with_name(f"{path.name}.json"), description)
     return Export(path, difference, agreement)
 
@@ -89,5 +89,4 @@ def _noise(predictor: Predictor) -> np.ndarray:
     shape = predictor.format.shape
     levels = np.geomspace(0.01, 1, 7).reshape(-1, *[1] * len(shape))
     noise = np.random.default_rng(0).uniform(-1, 1, (len(levels), *shape)) * levels
-    is_image = predictor.format.modality == "image"
-    return (np.rint(127.5 * (noise + 1)) if is_image else noise).astype("float32")
+    return predictor.format.from_unit_range(noise).astype("float32")

@@ -10,9 +10,10 @@ import numpy as np
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
+from keras_craug.internals import layers_within
 from keras_craug.layers import LogMelSpectrogram
+from keras_craug.predictor import Predictor
 from keras_craug.serving.graph import probabilities_function
-from keras_craug.serving.predictor import Predictor
 
 
 def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = None) -> None:
@@ -50,6 +51,7 @@ def _quantized(converter: tf.lite.TFLiteConverter, inputs: np.ndarray, spared: l
 
 def _front_end_tensors(model: bytes, predictor: Predictor) -> list[str]:
     """Names what must stay float: eight bits span 48 dB, and a spectrogram needs twice that."""
-    scopes = [x.name for x in predictor.classifier.layers if isinstance(x, LogMelSpectrogram)]
+    layers = layers_within(predictor.classifier)
+    scopes = [x.name for x in layers if isinstance(x, LogMelSpectrogram)]
     names = [tensor["name"] for tensor in Interpreter(model_content=model).get_tensor_details()]
     return [name for name in names if any(scope in name for scope in scopes)]

@@ -9,8 +9,8 @@ import onnxruntime
 import tf2onnx
 from tf2onnx.handler import tf_op
 
+from keras_craug.predictor import Predictor
 from keras_craug.serving.graph import probabilities_function
-from keras_craug.serving.predictor import Predictor
 
 
 @tf_op("Erfc")

@@ -9,8 +9,8 @@ import quality
 import timing
 
 import keras_craug as craug
-from keras_craug.ops import native
-from keras_craug.runs import devices
+from keras_craug.ops import backend
+from keras_craug.training.devices import Device
 
 LAYERS = {
     "mixed": lambda side: craug.presets.image(side, "paper"),
@@ -59,9 +59,9 @@ def compiled_model(
     network: str, side: int, batch: int, precision: str, wrapper: str = "augmented"
 ) -> tuple[keras.Model, np.ndarray]:
     """Returns a model and a batch for it. `wrapper` is "augmented", "bare" or "none"."""
-    keras.config.set_dtype_policy(
-        devices.precision(network) if precision == "fastest" else precision
-    )
+    device = Device.at_hand()
+    fastest = device.precision(gains_from_bfloat16=network != "gmlp")
+    keras.config.set_dtype_policy(fastest if precision == "fastest" else precision)
     if network == "audio_resnet50":
         inputs, augmentation = timing.waveforms(batch), craug.presets.audio(name="paper")
         front_end = [craug.layers.LogMelSpectrogram(), keras.layers.Rescaling(1 / 20, 2)]
@@ -82,7 +82,7 @@ def compiled_model(
         keras.optimizers.SGD(0.001, momentum=0.9),
         keras.losses.SparseCategoricalCrossentropy(from_logits=True),
         metrics=["accuracy"],
-        steps_per_execution=devices.steps_per_execution(),
+        steps_per_execution=device.steps_per_execution(len(Repeated(inputs))),
     )
     return model, inputs
 
@@ -91,7 +91,7 @@ def step(batch: int, **options: Any) -> dict:
     """View pairs a second through `fit`."""
     model, inputs = compiled_model(batch=batch, **options)
     data, clock = Repeated(inputs), StepTimes()
-    if native.ON_TENSORFLOW:
+    if backend.ON_TENSORFLOW:
         import tensorflow as tf
 
         data = tf.data.Dataset.from_tensors(data.batch).repeat(len(data))
@@ -121,7 +121,7 @@ def fidelity(name: str) -> dict:
 def layer_rate(layer: keras.Layer, inputs: np.ndarray) -> dict:
     tensor = keras.ops.convert_to_tensor(inputs)
     layer(tensor[:1], training=True)
-    if native.ON_TENSORFLOW:
+    if backend.ON_TENSORFLOW:
         import tensorflow as tf
 
         call = tf.function(lambda x: layer(x, training=True), autograph=False)

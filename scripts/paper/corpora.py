@@ -9,7 +9,7 @@ from sklearn.model_selection import train_test_split
 
 import keras_craug as craug
 from keras_craug import storage
-from paper.tables import Scale
+from paper.cells import Scale
 
 SAMPLE_RATE = 16000
 SHAPES = {"cifar": (32, 32, 3), "speech": (SAMPLE_RATE,), "speakers": (SAMPLE_RATE // 2,)}

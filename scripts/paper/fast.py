@@ -5,7 +5,8 @@ that starts near the identity, orthogonalised updates, and mirrors that alternat
 """
 
 from dataclasses import asdict, dataclass
-from typing import Any
+from functools import partial
+from pathlib import Path
 
 import keras
 import numpy as np
@@ -13,11 +14,13 @@ from keras import layers, ops
 
 import keras_craug as craug
 from keras_craug.backbones.normalization import FusedBatchNormalization
-from keras_craug.ops import native
-from keras_craug.runs import devices
+from keras_craug.experiments.records import Record
+from keras_craug.experiments.runner import Experiment
+from keras_craug.ops.fusion import fused
+from keras_craug.training import devices
 from keras_craug.types import Tensor
-from paper import corpora, training
-from paper.tables import RECORDS
+from paper import corpora, protocol
+from paper.cells import RECORDS
 
 
 @dataclass(frozen=True)
@@ -51,13 +54,11 @@ class Orthogonalized(keras.optimizers.Optimizer):
         if not self.built:
             super().build(variables)
             self.velocities = self.add_optimizer_variables(variables, "velocity")
+            self.places = {variable.path: place for place, variable in enumerate(variables)}
 
     def update_step(self, gradient: Tensor, variable: keras.Variable, share: Tensor) -> None:
         recipe, rank = self.recipe, len(variable.shape)
-        gradient, velocity = (
-            gradient / recipe.views,
-            self.velocities[self._get_variable_index(variable)],
-        )
+        gradient, velocity = gradient / recipe.views, self.velocities[self.places[variable.path]]
         if rank < 4:
             rate = recipe.bias_rate if rank == 1 else recipe.head_rate
             gradient = rate * gradient + recipe.decay * variable
@@ -125,12 +126,12 @@ def _normalized(x: Tensor) -> Tensor:
 
 
 def _gelu(x: Tensor) -> Tensor:
-    return layers.Activation(native.fused(lambda x: ops.gelu(x, approximate=True)))(x)
+    return layers.Activation(fused(lambda x: ops.gelu(x, approximate=True)))(x)
 
 
 def compiled(recipe: Recipe, images: np.ndarray) -> craug.CRAugModel:
     keras.utils.set_random_seed(recipe.seed)
-    with devices.fastest_precision("convnet"):
+    with devices.computing_in(devices.Device.at_hand().precision(gains_from_bfloat16=True)):
         classifier = network(images[:2000].astype("float32"), recipe.widths)
     shift = craug.layers.RandomTranslation(fraction=recipe.shift / 32)
     model = craug.CRAugModel(classifier, shift, views=recipe.views, from_logits=True)
@@ -144,12 +145,13 @@ def compiled(recipe: Recipe, images: np.ndarray) -> craug.CRAugModel:
     return model
 
 
-def make(data: str, **options: Any) -> None:
-    """Trains on the official training set, and tests once on the official test set."""
-    recipe = Recipe(**options)
+def experiment(recipe: Recipe, data: str) -> Experiment:
     record = RECORDS / f"fast-epochs={recipe.epochs}-views={recipe.views}-seed{recipe.seed}.json"
-    if record.exists():
-        return
+    return Experiment(record, partial(_measure, recipe, data))
+
+
+def _measure(recipe: Recipe, data: str, checkpoint: Path) -> Record:
+    """Trains on the official training set, and tests once on the official test set."""
     inputs, labels, is_test = corpora.load("cifar", data)
     if (len(labels), is_test.sum()) != (60_000, 10_000):
         raise craug.InputError(f"{data} is not CIFAR-10 with its official split.")
@@ -159,8 +161,8 @@ def make(data: str, **options: Any) -> None:
     }
     parities = np.random.default_rng(recipe.seed).integers(2, size=(50_000, 1, 1, 1))
 
-    def mirrored(images: np.ndarray, epoch: int) -> np.ndarray:
-        return np.where(parities == epoch % 2, images[:, :, ::-1], images)
+    def mirrored(images: np.ndarray, indices: np.ndarray, epoch: int) -> np.ndarray:
+        return np.where(parities[indices] == epoch % 2, images[:, :, ::-1], images)
 
     model = compiled(recipe, splits["train"][0])
-    training.train_and_record(record, asdict(recipe), model, splits, mirrored)
+    return protocol.train_and_test(asdict(recipe), model, splits, checkpoint, mirrored)

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 
 import keras
-import numpy as np
 
 import keras_craug as craug
 from keras_craug import layers
-from keras_craug.backbones.pretrained import IMAGENET_MEAN, IMAGENET_STDDEV
-from paper.corpora import SHAPES
-from paper.tables import Config
+from keras_craug.backbones.preprocessing import imagenet_pixels, log_mel
+from paper.cells import Config
+from paper.corpora import SAMPLE_RATE, SHAPES
 
 AUGMENTATIONS: dict[str, Callable[[int], keras.Layer]] = {
     "crop": layers.RandomResizedCrop,
@@ -26,13 +25,12 @@ AUGMENTATIONS: dict[str, Callable[[int], keras.Layer]] = {
 
 def classifier(config: Config, classes: int) -> keras.Model:
     if config.corpus == "cifar":
-        inputs = keras.Input((config.size, config.size, 3))
-        mean, stddev = np.array((IMAGENET_MEAN, IMAGENET_STDDEV))
-        scale, offset = (1 / (255 * stddev)).tolist(), (-mean / stddev).tolist()
+        shape, preprocessing = (config.size, config.size, 3), imagenet_pixels([])
     else:
-        inputs, scale, offset = keras.Input(SHAPES[config.corpus]), 1 / 20, 2
-    features = inputs if config.corpus == "cifar" else layers.LogMelSpectrogram()(inputs)
-    features = keras.layers.Rescaling(scale, offset, dtype="float32")(features)
+        shape, preprocessing = SHAPES[config.corpus], log_mel([], sample_rate=SAMPLE_RATE)
+    inputs = features = keras.Input(shape)
+    for layer in preprocessing:
+        features = layer(features)
 
     options = {"dropout": config.dropout} | ({"weights": config.weights} if config.weights else {})
     backbone = getattr(craug.backbones, config.backbone)(features.shape[1:], classes, **options)

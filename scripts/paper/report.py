@@ -1,30 +1,31 @@
 """Writes docs/reproduction.md and its plots from the records."""
 
-import json
 import statistics
 from pathlib import Path
 
 import jinja2
 import numpy as np
 from matplotlib.figure import Figure
-from scipy import stats
 
-from paper import tables
-from paper.tables import OWN, PLAN, RECORDS, SCALES, Cell, Config, Run
+from keras_craug.evaluation.paired import Difference
+from keras_craug.experiments import records as kept
+from keras_craug.experiments.records import Record
+from paper import cells
+from paper.cells import OWN, PLAN, RECORDS, SCALES, Cell, Config, Run
 
 DOCS = Path(__file__).parents[2] / "docs"
 NOT_RUN = "not run"
-CELLS = {(cell.table, cell.column, cell.row): cell for cell in tables.cells()}
+CELLS = {(cell.table, cell.column, cell.row): cell for cell in cells.every()}
 
 
-def records(scale: str, config: Config) -> dict[int, dict]:
+def records(scale: str, config: Config) -> dict[int, Record]:
     """Returns a configuration's records by seed."""
     paths = RECORDS.glob(f"{str(Run(scale, config, 0)).removesuffix('0')}*.json")
-    return {x["settings"]["seed"]: x for x in (json.loads(p.read_text()) for p in sorted(paths))}
+    return {x.settings["seed"]: x for x in map(Record.read, sorted(paths))}
 
 
 def accuracies(scale: str, config: Config) -> dict[int, float]:
-    return {seed: 100 * record["accuracy"] for seed, record in records(scale, config).items()}
+    return {seed: 100 * x.scores["accuracy"] for seed, x in records(scale, config).items()}
 
 
 def spread(values: dict[int, float]) -> str:
@@ -34,22 +35,15 @@ def spread(values: dict[int, float]) -> str:
     return f"{statistics.mean(values.values()):.1f}{deviation} ({len(values)})"
 
 
-def gains(scale: str, config: Config, control: Config) -> list[float]:
-    ours, theirs = accuracies(scale, config), accuracies(scale, control)
-    return [ours[seed] - theirs[seed] for seed in ours if seed in theirs]
+def gain(scale: str, config: Config, control: Config) -> Difference | None:
+    """Pairs the seeds that both have."""
+    ours, theirs = records(scale, config), records(scale, control)
+    seeds = sorted(ours.keys() & theirs.keys())
+    return kept.gain([ours[x] for x in seeds], [theirs[x] for x in seeds]) if seeds else None
 
 
-def interval(values: list[float]) -> tuple[float, float] | None:
-    return stats.ttest_1samp(values, 0).confidence_interval() if len(values) > 2 else None
-
-
-def gain(values: list[float]) -> str:
-    if not values:
-        return NOT_RUN
-    bounds = interval(values)
-    return f"{statistics.mean(values):+.1f}" + (
-        " ({:+.1f} to {:+.1f})".format(*bounds) if bounds else ""
-    )
+def in_points(difference: Difference | None) -> str:
+    return NOT_RUN if difference is None else difference.in_points()
 
 
 def markdown(rows: list[list[str]]) -> str:
@@ -60,8 +54,8 @@ def markdown(rows: list[list[str]]) -> str:
 
 def table(scale: str, name: str, column: str) -> str | None:
     """Returns a column of one of the paper's tables beside our runs, if there are any."""
-    cells = [cell for cell in CELLS.values() if (cell.table, cell.column) == (name, column)]
-    if not any(records(scale, config) for cell in cells for config in cell.configs.values()):
+    places = [cell for cell in CELLS.values() if (cell.table, cell.column) == (name, column)]
+    if not any(records(scale, config) for cell in places for config in cell.configs.values()):
         return None
     baseline = PLAN["tables"][name].get("baseline")
     controls = [f"over {baseline}"] if baseline else [f"over {x}" for x in PLAN["controls"]]
@@ -70,28 +64,27 @@ def table(scale: str, name: str, column: str) -> str | None:
         own, others = cell.configs[OWN], [cell.configs.get(x) for x in PLAN["controls"]]
         if baseline:
             others = [CELLS[name, column, baseline].configs[OWN]]
-        differences = ["" if x in (None, own) else gain(gains(scale, own, x)) for x in others]
+        differences = ["" if x in (None, own) else in_points(gain(scale, own, x)) for x in others]
         paper = "" if cell.paper is None else f"{cell.paper:.2f}"
         return [cell.row, paper, spread(accuracies(scale, own)), *differences]
 
-    return markdown([["", "paper", "here (seeds)", *controls], *map(row, cells)])
+    return markdown([["", "paper", "here (seeds)", *controls], *map(row, places)])
 
 
 def claims(scale: str) -> str:
-    """Judges each claim of tables.toml by the paired interval of the difference that it names."""
+    """Judges each claim of cells.toml by the paired interval of the difference that it names."""
 
     def config(place: str) -> Config:
-        (found,) = tables.select(place)
+        (found,) = cells.select(place)
         return found
 
     def row(claim: dict[str, str]) -> list[str]:
-        values = gains(scale, config(claim["better"]), config(claim["worse"]))
-        verdict = "too few seeds" if values else "untested"
-        if bounds := interval(values):
-            verdict = (
-                "held" if bounds[0] > 0 else "failed" if bounds[1] < 0 else "no measurable gain"
-            )
-        return [claim["says"], gain(values), verdict]
+        found = gain(scale, config(claim["better"]), config(claim["worse"]))
+        verdict = "untested" if found is None else "too few seeds"
+        if found and found.has_interval:
+            outcome = "held" if found.mean > 0 else "failed"
+            verdict = outcome if found.is_measurable else "no measurable gain"
+        return [claim["says"], in_points(found), verdict]
 
     return markdown([["claim", "gain", "verdict"], *map(row, PLAN["claims"])])
 
@@ -101,10 +94,10 @@ def collapse_plot(scale: str) -> str | None:
     figure = Figure((9, 3.2), layout="constrained")
     columns = PLAN["tables"]["III"]["columns"]
     for axis, column in zip(figure.subplots(1, 2, sharey=True), columns, strict=True):
-        cells = [cell for cell in CELLS.values() if (cell.table, cell.column) == ("III", column)]
-        for colour, cell in enumerate(cells):
+        places = [cell for cell in CELLS.values() if (cell.table, cell.column) == ("III", column)]
+        for colour, cell in enumerate(places):
             for number, record in enumerate(records(scale, cell.configs[OWN]).values()):
-                curve = 100 * np.array(record["curves"]["val_accuracy"])
+                curve = 100 * np.array(record.curves["val_accuracy"])
                 label = None if number else cell.row
                 axis.plot(1 + np.arange(len(curve)), curve, f"C{colour}", linewidth=1, label=label)
         axis.set(title=column_title(scale, column), xlabel="epoch", ylim=(0, 100))
@@ -126,15 +119,13 @@ def column_title(scale: str, column: str) -> str:
 
 
 def write() -> None:
-    everything = {
-        path.stem: json.loads(path.read_text()) for path in sorted(RECORDS.glob("*.json"))
-    }
+    everything = {path.stem: Record.read(path) for path in sorted(RECORDS.glob("*.json"))}
     groups = {
         name: [record for stem, record in everything.items() if stem.startswith(f"{name}-")]
         for name in (*SCALES, "fast")
     }
     template = jinja2.Template(
-        (tables.HERE / "reproduction.md.jinja").read_text(encoding="utf-8"),
+        (cells.HERE / "reproduction.md.jinja").read_text(encoding="utf-8"),
         trim_blocks=True,
         keep_trailing_newline=True,
     )

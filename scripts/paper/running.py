@@ -4,34 +4,31 @@ import functools
 import math
 import time
 from dataclasses import asdict, replace
+from pathlib import Path
 
-import filelock
 import keras
 
-from keras_craug import storage
-from keras_craug.runs import devices
-from paper import corpora, models, training
-from paper.tables import SCALES, Config, Run
+from keras_craug.backbones.catalogue import BACKBONES
+from keras_craug.experiments.records import Record
+from keras_craug.experiments.runner import Experiment
+from keras_craug.training import devices
+from paper import corpora, models, protocol
+from paper.cells import SCALES, Config, Run
 
 BATCH_SIZE = 32
 
 
-def make(run: Run, data: str) -> None:
-    """Makes a run, unless it is finished or another process on this machine has it."""
-    try:
-        lock = filelock.FileLock(storage.cache_folder() / f"{run}.lock").acquire(blocking=False)
-    except filelock.Timeout:
-        return
-    with lock:
-        if run.record.exists():
-            return
-        splits = corpora.split(run.config.corpus, data, SCALES[run.scale], run.seed)
+def experiment(run: Run, data: str) -> Experiment:
+    def measure(checkpoint: Path) -> Record:
+        config, scale = run.config, SCALES[run.scale]
+        splits = corpora.split(config.corpus, data, scale, run.seed)
         keras.utils.set_random_seed(run.seed)
-        model = _model(run.config, SCALES[run.scale].classes[run.config.corpus])
+        model = _model(config, scale.classes[config.corpus], len(splits["train"][1]) // BATCH_SIZE)
         settings = {"scale": run.scale, "seed": run.seed, "epochs": run.epochs}
-        settings |= {"batch_size": BATCH_SIZE, **asdict(run.config)}
-        training.train_and_record(run.record, settings, model, splits)
-    keras.backend.clear_session()
+        settings |= {"batch_size": BATCH_SIZE, **asdict(config)}
+        return protocol.train_and_test(settings, model, splits, checkpoint)
+
+    return Experiment(run.record, measure)
 
 
 def estimated_seconds(run: Run, data: str) -> float:
@@ -45,19 +42,21 @@ def estimated_seconds(run: Run, data: str) -> float:
 
 @functools.cache
 def _seconds_per_view(config: Config) -> float:
-    model = _model(config, classes=2)
-    data = corpora.generated(config.corpus, 4 * BATCH_SIZE * devices.steps_per_execution())
+    steps = 32 if devices.Device.at_hand().is_accelerator else 4
+    model, data = _model(config, 2, steps), corpora.generated(config.corpus, steps * BATCH_SIZE)
     for _ in ("compile", "time"):
         started = time.monotonic()
         model.fit(*data, BATCH_SIZE, verbose=0)
     return (time.monotonic() - started) / (config.views * len(data[1]))
 
 
-def _model(config: Config, classes: int) -> keras.Model:
-    with devices.fastest_precision(config.backbone):
-        classifier = models.classifier(config, classes)
+def _model(config: Config, classes: int, steps_per_epoch: int) -> keras.Model:
+    device = devices.Device.at_hand()
+    with devices.computing_in(device.precision(BACKBONES[config.backbone].gains_from_bfloat16)):
         return models.compiled(
-            config, classifier, steps_per_execution=devices.steps_per_execution()
+            config,
+            models.classifier(config, classes),
+            steps_per_execution=device.steps_per_execution(steps_per_epoch),
         )
 
 

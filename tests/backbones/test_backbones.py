@@ -9,7 +9,7 @@ import keras_craug as craug
 from keras_craug import backbones
 from keras_craug.backbones.convolution import CenteredConv2D
 from keras_craug.backbones.normalization import FusedBatchNormalization
-from keras_craug.backbones.pretrained import IMAGENET_MEAN, IMAGENET_STDDEV
+from keras_craug.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STDDEV
 from tests.helpers import assert_same_weights, random, to_numpy
 
 

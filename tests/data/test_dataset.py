@@ -7,8 +7,7 @@ from PIL import Image
 
 import keras_craug as craug
 from keras_craug.data import store
-from keras_craug.data.batches import Batches
-from keras_craug.data.formats import AudioFormat
+from keras_craug.modalities import Audio
 from tests.helpers import needs_tensorflow, random, tone
 
 
@@ -61,12 +60,12 @@ def test_a_large_set_streams_from_disk_with_the_same_batches(pictures, monkeypat
     monkeypatch.setattr(store, "MEMORY_LIMIT", 5000)
     on_disk = craug.data.load(pictures)
     assert (in_memory.store._file._rolled, on_disk.store._file._rolled) == (False, True)
-    np.testing.assert_array_equal(Batches(on_disk, 8, 0)[7][0], Batches(in_memory, 8, 0)[7][0])
+    np.testing.assert_array_equal(on_disk.batches(8, 0)[7][0], in_memory.batches(8, 0)[7][0])
 
 
 def test_an_epoch_shows_each_training_example_once_with_its_label(pictures):
     dataset = craug.data.load(pictures)
-    batches, expected = Batches(dataset, 8, seed=0), dataset.arrays("train")
+    batches, expected = dataset.batches(8, seed=0), dataset.arrays("train")
     shown = [pair for step in range(6, 12) for pair in zip(*batches[step], strict=True)]
     assert batches.steps_per_epoch == 6
     assert sorted((x.tobytes(), y) for x, y in shown) == sorted(
@@ -94,8 +93,8 @@ def test_clip_length_comes_from_the_data_and_long_recordings_give_random_windows
     soundfile.write(tmp_path / "val/low/0.wav", tone(100, 48000, 0.1), 48000)
     soundfile.write(tmp_path / "test/low/0.wav", tone(101, 48000, 0.1), 48000)
     dataset = craug.data.load(tmp_path)
-    assert dataset.format == AudioFormat(8000, 4000)
-    starts = [x[0] for step in range(4) for x in Batches(dataset, 38, 0)[step][0] if x.min() > 0.5]
+    assert dataset.format == Audio(8000, 4000)
+    starts = [x[0] for step in range(4) for x in dataset.batches(38, 0)[step][0] if x.min() > 0.5]
     assert len(set(starts)) == 32
     assert np.ptp(starts) > 0.3
 
@@ -105,7 +104,9 @@ def test_clip_length_comes_from_the_data_and_long_recordings_give_random_windows
     [(1, [[0, 1, 0, 0]]), (4, [[1, 2, 3, 4]]), (7, [[1, 2, 3, 4], [3, 4, 5, 6], [4, 5, 6, 7]])],
 )
 def test_windows_centre_short_clips_and_cover_long_ones(length, expected):
-    assert np.array(list(AudioFormat(4, 4).windows(np.arange(1, length + 1)))).tolist() == expected
+    windows = list(Audio(4, 4).windows(np.arange(1, length + 1)))
+    assert [window.content.tolist() for window in windows] == expected
+    assert [window.start for window in windows] == {1: [-1], 4: [0], 7: [0, 2, 3]}[length]
 
 
 @pytest.mark.parametrize(

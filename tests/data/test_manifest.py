@@ -5,7 +5,7 @@ import hypothesis
 import pytest
 from hypothesis import strategies as st
 
-from keras_craug import InputError, tables
+from keras_craug import InputError, safe_csv
 from keras_craug.data import sources
 
 CLEAN = [("pics/a.png", "007"), ("pics/b é.png", "NA")]
@@ -77,5 +77,5 @@ def test_an_ambiguous_file_gets_its_cause_named(content, message, read):
 def test_any_label_survives_any_dialect(labels, delimiter, ending, quoting, read):
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, lineterminator=ending, quoting=quoting)
-    writer.writerows([("path", "label"), *(("pics/a.png", tables.escape(x)) for x in labels)])
+    writer.writerows([("path", "label"), *(("pics/a.png", safe_csv.escape(x)) for x in labels)])
     assert [example.label for example in read(text.getvalue())] == labels

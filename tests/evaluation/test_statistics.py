@@ -3,8 +3,8 @@ import pytest
 from scipy.special import softmax
 from sklearn import metrics as reference
 
-from keras_craug.data.formats import AudioFormat, ImageFormat
-from keras_craug.evaluation import calibration, corruptions, metrics, paired
+from keras_craug.evaluation import calibration, metrics, paired
+from keras_craug.modalities import Audio, Images
 from tests.helpers import random, tone
 
 LOGITS = random().normal(0, 2, (4000, 3))
@@ -71,12 +71,12 @@ def test_equal_methods_are_rarely_called_different(gain, lowest, highest):
 @pytest.mark.parametrize(
     ("format", "example"),
     [
-        (ImageFormat(32), random().integers(0, 256, (32, 32, 3), dtype="uint8")),
-        (AudioFormat(8000, 8000), tone(440, 8000)),
+        (Images(32), random().integers(0, 256, (32, 32, 3), dtype="uint8")),
+        (Audio(8000, 8000), tone(440, 8000)),
     ],
 )
 def test_corruptions_damage_repeatably(format, example):
-    for damage in corruptions.for_format(format).values():
+    for damage in format.corruptions().values():
         assert damage(example).shape == example.shape
         assert not np.allclose(damage(example), example, atol=1e-3)
         np.testing.assert_array_equal(damage(example), damage(example))

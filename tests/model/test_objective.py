@@ -7,7 +7,7 @@ from keras import ops
 from scipy.special import expit, rel_entr
 
 import keras_craug as craug
-from keras_craug.runs import cluster
+from keras_craug.training import cluster
 from tests.helpers import needs_tensorflow
 from tests.model import linear
 from tests.model.linear import KERNEL, VIEWS, X, Y
@@ -43,6 +43,15 @@ def test_the_closed_forms_tell_the_stop_gradients_apart():
 )
 def test_gradient(options, expected):
     assert_close(linear.gradient(linear.model(**options)), expected)
+
+
+@pytest.mark.parametrize("consistency", craug.losses.DISTANCES)
+def test_stopping_both_is_stopping_none_at_half_the_weight_if_symmetric(consistency):
+    both, none = (
+        linear.gradient(linear.model(consistency=consistency, stop_gradient=stop, alpha=alpha))
+        for stop, alpha in (("both", 2), ("none", 1))
+    )
+    assert np.allclose(both, none, atol=1e-5) == (consistency != "kl")
 
 
 def test_three_views_average_over_pairs():

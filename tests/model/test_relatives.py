@@ -6,7 +6,7 @@ import pytest
 
 import keras_craug as craug
 from keras_craug.layers.mixing import Mixed
-from keras_craug.runs import cluster
+from keras_craug.training import cluster
 from tests import helpers
 from tests.helpers import random
 from tests.model import linear

@@ -10,8 +10,6 @@ import time
 import pytest
 
 import keras_craug as craug
-from keras_craug.runs import fitting, recipes
-from keras_craug.runs.settings import Settings
 from tests import helpers
 
 OPTIONS = ("--epochs", 25, "--image-size", 16)
@@ -20,7 +18,7 @@ OPTIONS = ("--epochs", 25, "--image-size", 16)
 PAUSING = """
 import sys, time
 from keras_craug.cli import main
-from keras_craug.runs.checkpoint import Checkpoint
+from keras_craug.training.checkpoint import Checkpoint
 save = Checkpoint.save
 def save_and_pause(self, state):
     self._next_save = 0
@@ -85,25 +83,6 @@ def test_after_ctrl_c_a_kill_and_a_full_disk_resuming_gives_the_same_run(
     metrics = craug.train(pictures, run, resume=True)
     helpers.assert_same_weights(helpers.run_weights(run), helpers.run_weights(image_run))
     assert metrics == json.loads((image_run / "metrics.json").read_text())
-
-
-def test_the_best_epoch_survives_worse_ones_after_a_resume(pictures, tmp_path, monkeypatch):
-    dataset = craug.data.load(pictures, image_size=8)
-    settings = recipes.complete(Settings(epochs=3), dataset)
-    losses = iter([0.1, KeyboardInterrupt, 0.5, 0.4])
-
-    def validate(*_):
-        if (loss := next(losses)) is KeyboardInterrupt:
-            raise loss
-        return {"val_loss": loss, "val_accuracy": 0, "temperature": 1}
-
-    monkeypatch.setattr(fitting, "_validate", validate)
-    interrupted, resumed = (fitting.Training(dataset, settings) for _ in range(2))
-    with pytest.raises(KeyboardInterrupt):
-        interrupted.run(tmp_path / "checkpoint.npz")
-    resumed.run(tmp_path / "checkpoint.npz")
-    assert [row["val_loss"] for row in resumed.state.history] == [0.1, 0.5, 0.4]
-    helpers.assert_same_weights(resumed.state.best_weights, interrupted.state.best_weights)
 
 
 def test_resuming_with_other_settings_or_data_is_refused(image_run, pictures, tmp_path):

@@ -15,7 +15,10 @@ from PIL import Image
 
 import keras_craug as craug
 from keras_craug.media import files, images
-from keras_craug.serving import encoded_images, exporting, saved_model
+from keras_craug.modalities import Images, encoded_images
+from keras_craug.modalities.signatures import decoded
+from keras_craug.serving import exporting, saved_model
+from keras_craug.tasks import SingleLabel
 from tests import helpers
 from tests.helpers import random, tone
 
@@ -65,7 +68,7 @@ def test_the_graph_decoder_follows_exif(format):
 
 
 def test_the_graph_decoder_equals_trainings_on_real_files(real_data):
-    decode = tf.function(lambda x: saved_model._decoded(x, craug.data.formats.ImageFormat(24)))
+    decode = tf.function(lambda x: decoded(x, 24))
     paths = [x for x in files.walk(real_data("formats")) if files.modality_of(x) == "image"]
     errors = {
         path.name: abs(decode(tf.constant(path.read_bytes())).numpy() - images.read(path, 24)).max()
@@ -146,7 +149,7 @@ def test_the_other_backbones_convert(backbone, format, tmp_path):
     classifier = keras.Sequential(
         [keras.Input((16, 16, 3)), keras.layers.Rescaling(1 / 255), network]
     )
-    predictor = exporting.Predictor(classifier, craug.data.formats.ImageFormat(16), ["a", "b"])
+    predictor = exporting.Predictor(classifier, Images(16), SingleLabel(["a", "b"]))
     assert exporting.write_checked(predictor, tmp_path / "model", format).largest_difference < 1e-5
 
 

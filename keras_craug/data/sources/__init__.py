@@ -11,7 +11,7 @@ from keras_craug.data.examples import Example, Source, canonical
 from keras_craug.data.sources import arrays, folders, manifest, named, speech_commands, tfds
 from keras_craug.errors import InputError
 from keras_craug.media.files import existing, modality_of
-from keras_craug.types import Modality
+from keras_craug.types import ModalityName
 
 Data: TypeAlias = str | os.PathLike | arrays.Pair | Mapping[str, arrays.Pair] | Source
 Inputs: TypeAlias = str | os.PathLike | Iterable[str | os.PathLike] | np.ndarray
@@ -47,7 +47,7 @@ def check_exists(data: str | os.PathLike) -> None:
         )
 
 
-def read_unlabeled(inputs: Inputs, modality: Modality) -> list[Example]:
+def read_unlabeled(inputs: Inputs, modality: ModalityName) -> list[Example]:
     """Lists files, every file below folders, or the rows of an array."""
     if isinstance(inputs, list | tuple) and all(isinstance(x, np.ndarray) for x in inputs):
         inputs = np.asarray(inputs)
@@ -66,7 +66,7 @@ def read_unlabeled(inputs: Inputs, modality: Modality) -> list[Example]:
     return examples
 
 
-def check_modality(subject: str, found: Modality | None, expected: Modality) -> None:
+def check_modality(subject: str, found: ModalityName | None, expected: ModalityName) -> None:
     if found not in (None, expected):
         raise InputError(f"{subject} holds {found} data, where {expected} data is expected.")
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from keras_craug.data.examples import Example, Source, checked_split
 from keras_craug.errors import InputError
-from keras_craug.types import Modality
+from keras_craug.types import ModalityName
 
 Pair: TypeAlias = tuple[ArrayLike, ArrayLike]
 
@@ -46,7 +46,7 @@ def _as_text(labels: np.ndarray) -> list[str]:
     return labels.astype(str).ravel().tolist()
 
 
-def modality_of(contents: np.ndarray) -> Modality:
+def modality_of(contents: np.ndarray) -> ModalityName:
     return "audio" if contents.ndim == 2 else "image"
 
 

@@ -6,7 +6,7 @@ import io
 from collections import defaultdict
 from pathlib import Path
 
-from keras_craug import tables
+from keras_craug import safe_csv
 from keras_craug.data.examples import Example, Source, canonical, split_named
 from keras_craug.errors import InputError, some_of
 
@@ -76,7 +76,7 @@ def _rows_below(
         row = {name: canonical(cells[at]) for name, at in columns.items() if at < len(cells)}
         if any("\n" in cell for cell in row.values()):
             raise InputError(f"a cell runs over several lines up to line {line}. Close its quote.")
-        rows.append((line, {name: tables.unescape(cell) for name, cell in row.items()}))
+        rows.append((line, {name: safe_csv.unescape(cell) for name, cell in row.items()}))
     return rows
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from keras_craug import tables
+from keras_craug import safe_csv
 from keras_craug.data.examples import Source, split_named
 from keras_craug.data.sources import manifest
 from keras_craug.errors import InputError
@@ -36,7 +36,7 @@ def read(name: str) -> Source:
         with atomically(folder) as partial:
             partial.mkdir()
             rows = _write_files(tfds, builder, *keys, partial)
-            tables.save(partial / "manifest.csv", ("path", "label", "split"), rows)
+            safe_csv.save(partial / "manifest.csv", ("path", "label", "split"), rows)
     return replace(manifest.read(folder / "manifest.csv"), origin=f"tfds:{name}")
 
 

@@ -6,7 +6,7 @@ import keras
 from keras import ops
 
 from keras_craug.layers.base import RandomAugmentation, checked_range
-from keras_craug.ops import native
+from keras_craug.ops import backend
 from keras_craug.types import Range, Tensor
 
 
@@ -47,7 +47,7 @@ class IntensityAugmentation(ImageAugmentation):
 
     def prepare(self, images: Tensor) -> Tensor:
         images = super().prepare(images)
-        if self.value_range and native.is_concrete(images):
+        if self.value_range and backend.is_concrete(images):
             black, white = self.value_range
             lowest, highest = float(ops.min(images)), float(ops.max(images))
             if max(black - lowest, highest - white) > 1e-3 * (white - black):

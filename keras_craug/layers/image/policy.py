@@ -8,8 +8,9 @@ from keras import ops
 from keras_craug.layers.base import register
 from keras_craug.layers.draw import Draw
 from keras_craug.layers.image.base import IntensityAugmentation
-from keras_craug.ops import color, filters, native, sampling, tone
+from keras_craug.ops import color, filters, sampling, tone
 from keras_craug.ops.batch import deal
+from keras_craug.ops.fusion import fused
 from keras_craug.types import Range, Tensor
 
 _BYTE = (0.0, 255.0)
@@ -55,7 +56,7 @@ class TrivialAugment(IntensityAugmentation):
         return _apply(images, lots, strengths, self.value_range)
 
 
-@native.fused
+@fused
 def _apply(images: Tensor, lots: Tensor, strengths: Tensor, value_range: Range | None) -> Tensor:
     def on_byte_scale(operation: Callable, hand: tuple[Tensor, Tensor]) -> Tensor:
         images, strengths = hand

@@ -9,8 +9,8 @@ from keras import ops
 from keras_craug.layers.base import checked_fraction, register
 from keras_craug.layers.draw import Draw
 from keras_craug.layers.text.base import TokenAugmentation
-from keras_craug.ops import native
 from keras_craug.ops import tokens as token_ops
+from keras_craug.ops.batch import gather
 from keras_craug.types import Tensor
 
 
@@ -79,7 +79,7 @@ class RandomWordInsertion(WordEdit):
         first = token_ops.at_boundary(places, boundaries, -1, offset=-1) + 1
         end = token_ops.at_boundary(places, boundaries, length)
         steps = draw.uniform(shape=(length,)) * ops.cast(end - first, "float32")
-        return native.gather(tokens, first + ops.cast(steps, "int32"))
+        return gather(tokens, first + ops.cast(steps, "int32"))
 
 
 @register

@@ -8,9 +8,8 @@ from keras import ops
 from keras_craug.layers.base import register
 from keras_craug.layers.draw import Draw
 from keras_craug.layers.text.base import TokenAugmentation
-from keras_craug.ops import native
 from keras_craug.ops import tokens as token_ops
-from keras_craug.ops.batch import positions
+from keras_craug.ops.batch import gather, positions
 from keras_craug.types import Tensor
 
 
@@ -60,7 +59,5 @@ class RandomSentenceShuffle(TokenAugmentation):
         boundaries = ops.logical_or(is_last_mark, fixed)
         is_finished = token_ops.at_boundary(ops.cast(is_last_mark, "int32"), boundaries, 0) > 0
         ranks = ops.argsort(draw.uniform(shape=(length,)), axis=1)
-        ranks = ops.where(
-            is_finished, native.gather(ranks, token_ops.count_before(boundaries)), length
-        )
+        ranks = ops.where(is_finished, gather(ranks, token_ops.count_before(boundaries)), length)
         return token_ops.reorder(tokens, ranks * length + ops.arange(length, dtype="int32"), fixed)

@@ -1,0 +1,36 @@
+"""Everything that a run must know about a backbone."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import keras
+
+from keras_craug.types import ModalityName
+
+Preprocessing: TypeAlias = Callable[..., list[keras.Layer]]
+"""Makes the layers from raw inputs to a network's. It takes the augmentation that acts among
+them, and as keywords the run's shape: `size`, or `sample_rate` and `samples`."""
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A network with its needs. `catalogue.find` returns one.
+
+    Attributes:
+        name: Its value of `--backbone`.
+        network: Makes a model from `(input_shape, num_classes)`. Its last layer gives the logits.
+        preprocessing: Its preprocessing for each modality that it takes.
+        weights: Where `network` gets its weights, or "" if it starts from scratch.
+        learning_rate: The default peak of the schedule.
+        image_size_limits: The least and the most that the default image size may be.
+        gains_from_bfloat16: Whether it trains faster that way on a CPU that has the instructions.
+    """
+
+    name: str
+    network: Callable[..., keras.Model]
+    preprocessing: Mapping[ModalityName, Preprocessing]
+    weights: str = ""
+    learning_rate: float = 1e-3
+    image_size_limits: tuple[int, int] = (8, 96)
+    gains_from_bfloat16: bool = False

@@ -1,0 +1,142 @@
+"""Recordings."""
+
+from __future__ import annotations
+
+import io
+import math
+import statistics
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import scipy
+
+from keras_craug.errors import InputError
+from keras_craug.media.header import Header
+from keras_craug.modalities import corruptions
+from keras_craug.modalities.base import Corruption, Modality, Network, Signature, Window, Wishes
+
+if TYPE_CHECKING:
+    import keras
+
+_HIGHEST_DEFAULT_RATE = 16000
+_SHORTEST_DEFAULT_CLIP, _LONGEST_DEFAULT_CLIP = 0.3, 4.0
+_PRESETS_WITHOUT_EXTRAS = ("none", "paper")
+
+
+@dataclass(frozen=True)
+class Audio(Modality):
+    """Mono clips of a fixed length. A longer recording is seen through several windows."""
+
+    sample_rate: int
+    samples: int
+
+    name = "audio"
+    input_name = "waveforms"
+    has_symmetries = False
+
+    @staticmethod
+    def probe(content: Path | np.ndarray, array_rate: int | None) -> Header:
+        if isinstance(content, np.ndarray):
+            return Header(content.shape, array_rate or 0)
+        from keras_craug.media import audio  # Arrays need no soundfile.
+
+        return audio.probe(content)
+
+    @classmethod
+    def suiting(cls, headers: list[Header], wishes: Wishes) -> Self:
+        if wishes.image_size:
+            raise InputError("The data are recordings, which have no image size.")
+        if not all(header.sample_rate for header in headers):
+            raise InputError("Waveform arrays need `sample_rate`.")
+        typical_rate = statistics.median_low(header.sample_rate for header in headers)
+        sample_rate = wishes.sample_rate or min(typical_rate, _HIGHEST_DEFAULT_RATE)
+        if (seconds := wishes.clip_seconds) is None:
+            covering_most = np.quantile([header.seconds for header in headers], 0.95)
+            seconds = math.ceil(round(covering_most * 10, 3)) / 10
+            seconds = min(max(seconds, _SHORTEST_DEFAULT_CLIP), _LONGEST_DEFAULT_CLIP)
+        return cls.from_settings({"sample_rate": sample_rate, "clip_seconds": seconds})
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
+        rate = settings["sample_rate"]
+        return cls(rate, round(settings["clip_seconds"] * rate))
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"sample_rate": self.sample_rate, "clip_seconds": self.seconds}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (self.samples,)
+
+    @property
+    def seconds(self) -> float:
+        return self.samples / self.sample_rate
+
+    @property
+    def hop(self) -> int:
+        return self.samples // 2
+
+    def decode(self, content: Path | np.ndarray) -> np.ndarray:
+        if isinstance(content, np.ndarray):
+            return content
+        from keras_craug.media import audio
+
+        return audio.read(content, self.sample_rate)
+
+    def windows(self, content: np.ndarray) -> Iterator[Window]:
+        """Yields half-overlapping clips that cover a recording, or centres a short one."""
+        spare = len(content) - self.samples
+        if spare < 0:
+            before = -spare // 2
+            yield Window(-before, np.pad(content, (before, -spare - before)))
+        else:
+            for start in [*range(0, spare, self.hop), spare]:
+                yield Window(start, content[start : start + self.samples])
+
+    def suitable_preset(self, sample: Iterable[np.ndarray]) -> str:
+        return "sounds"
+
+    def augmentation(self, preset: str, noise: Path | None = None) -> keras.Layer:
+        from keras_craug import presets
+
+        noise = None if preset in _PRESETS_WITHOUT_EXTRAS else noise
+        return presets.audio(self.sample_rate, preset, noise=noise)
+
+    def feature_masks(self, preset: str) -> list[keras.Layer]:
+        from keras_craug import presets
+
+        return [] if preset in _PRESETS_WITHOUT_EXTRAS else [presets.spectrogram()]
+
+    def corruptions(self) -> dict[str, Corruption]:
+        return corruptions.of_audio(self.sample_rate)
+
+    def from_unit_range(self, values: np.ndarray) -> np.ndarray:
+        return values
+
+    def for_page(self, window: np.ndarray) -> tuple[str, bytes]:
+        loud = window / max(abs(window).max(), 1e-6)
+        return "audio/wav", self._wav((loud * 30000).astype("int16"))
+
+    def as_pictures(self, windows: np.ndarray, preprocess: Network) -> np.ndarray:
+        """Returns the spectrograms that the network sees, with time across and pitch upwards."""
+        return np.asarray(preprocess(windows)).swapaxes(1, 2)[:, ::-1]
+
+    def preview_files(self, window: np.ndarray) -> dict[str, bytes]:
+        return {".wav": self._wav(window)}
+
+    def signatures(self, classifier: Network) -> dict[str, Signature]:
+        from keras_craug.modalities import signatures
+
+        return signatures.for_audio(classifier, self.samples, self.hop)
+
+    def _wav(self, waveform: np.ndarray) -> bytes:
+        file = io.BytesIO()
+        scipy.io.wavfile.write(file, self.sample_rate, waveform)
+        return file.getvalue()
+
+    def __str__(self) -> str:
+        return f"{self.seconds:g} s at {self.sample_rate} Hz"

@@ -1,0 +1,98 @@
+"""Pictures."""
+
+from __future__ import annotations
+
+import io
+import statistics
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from PIL import Image
+
+from keras_craug.errors import InputError
+from keras_craug.media import images
+from keras_craug.media.header import Header
+from keras_craug.modalities import corruptions
+from keras_craug.modalities.base import Corruption, Modality, Network, Signature, Window, Wishes
+
+if TYPE_CHECKING:
+    import keras
+
+_THUMBNAIL_SIDE = 128
+
+
+@dataclass(frozen=True)
+class Images(Modality):
+    """The whole picture in RGB, resized to a square."""
+
+    size: int
+
+    name = "image"
+    input_name = "images"
+    has_symmetries = True
+
+    @staticmethod
+    def probe(content: Path | np.ndarray, array_rate: int | None) -> Header:
+        return images.probe(content) if isinstance(content, Path) else Header(content.shape[:2])
+
+    @classmethod
+    def suiting(cls, headers: list[Header], wishes: Wishes) -> Self:
+        if wishes.sample_rate or wishes.clip_seconds:
+            raise InputError("The data are images, which have no sample rate or clip length.")
+        typical = statistics.median_low(min(header.shape) for header in headers)
+        return cls(wishes.image_size or int(np.clip(typical, *wishes.image_size_limits)))
+
+    @classmethod
+    def from_settings(cls, settings: dict[str, Any]) -> Self:
+        return cls(settings["image_size"])
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"image_size": self.size}
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.size, self.size, 3
+
+    def decode(self, content: Path | np.ndarray) -> np.ndarray:
+        if isinstance(content, Path):
+            return images.read(content, self.size)
+        return images.from_array(content, self.size)
+
+    def windows(self, content: np.ndarray) -> Iterator[Window]:
+        yield Window(0, content)
+
+    def suitable_preset(self, sample: Iterable[np.ndarray]) -> str:
+        # Grey pictures are mostly writing, scans and X-rays, whose meaning a mirror changes.
+        return "symbols" if all(np.ptp(image, axis=-1).max() < 3 for image in sample) else "photos"
+
+    def augmentation(self, preset: str, noise: Path | None = None) -> keras.Layer:
+        from keras_craug import presets
+
+        return presets.image(self.size, preset)
+
+    def corruptions(self) -> dict[str, Corruption]:
+        return corruptions.OF_IMAGES
+
+    def from_unit_range(self, values: np.ndarray) -> np.ndarray:
+        return np.rint(127.5 * (values + 1))
+
+    def for_page(self, window: np.ndarray) -> tuple[str, bytes]:
+        file, image = io.BytesIO(), Image.fromarray(window)
+        image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
+        image.save(file, "PNG")
+        return "image/png", file.getvalue()
+
+    def as_pictures(self, windows: np.ndarray, preprocess: Network) -> np.ndarray:
+        return np.rint(windows).astype("uint8")
+
+    def signatures(self, classifier: Network) -> dict[str, Signature]:
+        from keras_craug.modalities import signatures
+
+        return signatures.for_images(classifier, self.size)
+
+    def __str__(self) -> str:
+        return f"{self.size} x {self.size} px"

@@ -1,0 +1,140 @@
+"""`craug compare`."""
+
+import functools
+import json
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from keras_craug import storage
+from keras_craug.data import Dataset
+from keras_craug.data.sources import Data, Inputs
+from keras_craug.errors import InputError, choose
+from keras_craug.evaluation import paired
+from keras_craug.evaluation.imbalance import balancing_weights
+from keras_craug.experiments import controls, runner, trials
+from keras_craug.experiments.records import Record
+from keras_craug.options import Options, given
+from keras_craug.reports import plots
+from keras_craug.runs import output_folder
+from keras_craug.training import models, recipe
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare` measured, as balanced test accuracy from 0 to 1.
+
+    Attributes:
+        scores: Each method's score in each repeat.
+        differences: Each other method's gain over augmentation alone.
+        plot: A picture of the differences.
+    """
+
+    scores: dict[str, list[float]]
+    differences: dict[str, paired.Difference]
+    plot: Path
+
+    @property
+    def verdict(self) -> str:
+        gain = self.differences[controls.DEFAULT]
+        mean, low, high = (100 * value for value in gain)
+        size = f"{mean:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+        if not gain.is_measurable:
+            return f"No measurable difference between the default and {controls.CONTROL}: {size}."
+        if gain.mean > 0:
+            return f"The default beats {controls.CONTROL} at equal compute: {size}."
+        return f"The default is worse than {controls.CONTROL}: {size}. Train with --views 1."
+
+
+def compare(
+    data: Data,
+    out: str | os.PathLike = "comparison",
+    *,
+    seeds: int = 3,
+    folds: int | None = None,
+    also: Sequence[str] = (),
+    unlabeled: Inputs | None = None,
+    config: str | os.PathLike | None = None,
+    **options: Any,
+) -> Comparison:
+    """Measures whether consistency helps on this data, against controls at equal compute.
+
+    Every repeat trains five methods on one split with one seed. A second call with the same `out`
+    goes on from where the first stopped, and may add seeds or methods.
+
+    Args:
+        data: Anything that `train` takes.
+        out: The folder for the runs' records, `comparison.json` and `comparison.png`.
+        seeds: Number of repeats. Each draws anew any split that the data does not give.
+        folds: Test on each of this many folds of all the data instead, which suits small sets.
+        also: Further methods: "dac", and its baseline "added". See `train`'s `objective`.
+        unlabeled: Examples without labels, for the default method.
+        config: A TOML or JSON file of options.
+        **options: Options of `train`. Those about consistency apply to the default method.
+    """
+    if (folds or seeds) < 2:
+        raise InputError("An interval needs at least 2 seeds or folds.")
+    for name in also:
+        choose("method", name, controls.EXTRA_METHODS)
+    asked, folder = Options(**given(options, config)), Path(out).expanduser()
+    marker = folder / "plan.json"
+    with output_folder.reserved(marker, resume=True):
+        dataset = recipe.load_for(asked, data, unlabeled)
+        output_folder.refuse_inside_data(folder, dataset.source)
+        plan = recipe.plan(asked, dataset)
+        models.compiled(plan, dataset)  # Finds a bad name before anything is written.
+        stored = plan.settings(asked) | {"folds": folds, "data": dataset.fingerprint()}
+        if any(folder.glob("runs/repeat*-method*.json")):
+            raise InputError(
+                f"{folder} was begun by release 0.1.0, whose controls had too much weight decay. "
+                "Its results still open, but a fair comparison needs a new folder."
+            )
+        if marker.exists():
+            output_folder.refuse_changes(folder, json.loads(marker.read_text()), stored)
+        storage.write_json(marker, stored)
+
+        def measure(method: str, repeat: int, checkpoint: Path) -> Record:
+            seed = asked.seed + repeat
+            split = dataset.fold(repeat, folds, asked.seed) if folds else dataset.resplit(seed)
+            arranged = controls.arrange(method, replace(asked, seed=seed), split)
+            return trials.train_and_test(*arranged, checkpoint)[0]
+
+        methods, repeats = [*controls.METHODS, *also], range(folds or seeds)
+        runner.run(
+            runner.Experiment(_record(folder, method, n), functools.partial(measure, method, n))
+            for n in repeats
+            for method in methods
+        )
+        runs = {x: [_balanced(_record(folder, x, n), dataset) for n in repeats] for x in methods}
+        return _summarise(runs, folder)
+
+
+def _record(folder: Path, method: str, repeat: int) -> Path:
+    return folder / "runs" / f"repeat{repeat + 1}-{re.sub('[^a-z0-9]+', '-', method.lower())}.json"
+
+
+def _balanced(record: Path, dataset: Dataset) -> paired.Scores:
+    """Returns scores by example whose mean is the run's balanced accuracy."""
+    scores = Record.read(record).by_example()
+    weights = balancing_weights(dataset.labels[list(scores)])
+    return {index: x * weight for (index, x), weight in zip(scores.items(), weights, strict=True)}
+
+
+def _summarise(runs: dict[str, list[paired.Scores]], folder: Path) -> Comparison:
+    control = runs[controls.CONTROL]
+    result = Comparison(
+        scores={k: [float(np.mean(list(run.values()))) for run in v] for k, v in runs.items()},
+        differences={k: paired.difference(v, control) for k, v in runs.items() if v is not control},
+        plot=folder / "comparison.png",
+    )
+    with storage.atomically(result.plot) as partial:
+        plots.differences(result.differences, controls.CONTROL).savefig(partial, dpi=150)
+    differences = {method: x._asdict() for method, x in result.differences.items()}
+    content = {"verdict": result.verdict, "scores": result.scores, "differences": differences}
+    storage.write_json(folder / "comparison.json", content)
+    return result

@@ -1,0 +1,82 @@
+"""`craug export`."""
+
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from keras_craug.data import load
+from keras_craug.data.sources import Data
+from keras_craug.errors import InputError, choose
+from keras_craug.invariance import GROUPS
+from keras_craug.ops import backend
+from keras_craug.predictor import Predictor
+from keras_craug.progress import log
+from keras_craug.runs import averaging
+from keras_craug.runs.folder import RunFolder
+from keras_craug.serving import exporting
+from keras_craug.serving.exporting import Export
+
+_INT8_EXAMPLES = 256
+
+
+def export(
+    run: str | os.PathLike,
+    to: str | os.PathLike | None = None,
+    format: str = "savedmodel",
+    *,
+    average: str | None = None,
+    int8: bool = False,
+    data: Data | None = None,
+) -> Export:
+    """Exports a run's model, reloads it in its own runtime, and checks its answers.
+
+    Args:
+        run: A finished run folder.
+        to: The file or folder to make. By default it is under `saved_models/`.
+        format: "savedmodel", "litert" or "onnx".
+        average: A group to average the logits over: "mirror", "quarter_turns" or "dihedral".
+        int8: Whether to quantize a LiteRT model. Its ranges come from the training examples.
+        data: The run's data, for `int8`, if it is no longer where it was.
+    """
+    folder = RunFolder(run)
+    if not backend.ON_TENSORFLOW:
+        raise InputError("Export needs the TensorFlow backend. Set KERAS_BACKEND=tensorflow.")
+    if int8 and format != "litert":
+        raise InputError("Only the litert format has an int8 form.")
+    if average is not None:
+        choose("group", average, GROUPS)
+    exporting.runtime(format)
+    suffix = {"litert": ".int8.tflite" if int8 else ".tflite", "onnx": ".onnx"}.get(format, "")
+    path = Path(to or f"saved_models/{folder.path.resolve().name}{suffix}").expanduser()
+    for target in (path, Path(f"{path}.json")) if suffix else (path,):
+        if target.exists():
+            raise InputError(f"{target} already exists. Choose another path.")
+
+    predictor = averaging.predictor_of(folder, average)
+    if not int8:
+        return exporting.write_checked(predictor, path, format)
+    dataset = load(folder.data(data), **folder.options().for_data())
+    random = np.random.default_rng(0)
+    calibration, probes = (
+        np.stack([dataset.window(i) for i in random.permutation(indices)[:_INT8_EXAMPLES]])
+        for indices in (dataset.indices("train"), dataset.indices("val"))
+    )
+    return exporting.write_checked(predictor, path, format, probes, calibration.astype("float32"))
+
+
+def export_to_run_folder(run: RunFolder, predictor: Predictor) -> None:
+    """Writes a run's own SavedModel, whichever backend trained it."""
+    if backend.ON_TENSORFLOW:
+        exporting.write_checked(predictor, run.saved_model, "savedmodel")
+    elif importlib.util.find_spec("tensorflow"):
+        # A process cannot change its backend.
+        command = [sys.executable, "-m", "keras_craug", "export", str(run.path)]
+        command += ["--to", str(run.saved_model)]
+        environment = os.environ | {"KERAS_BACKEND": "tensorflow"}
+        subprocess.run(command, env=environment, stdout=subprocess.DEVNULL, check=True)
+    else:
+        log.warning("No SavedModel was written. Run `craug export` where TensorFlow is installed.")

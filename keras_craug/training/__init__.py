@@ -1,0 +1,1 @@
+"""From options and data to a plan, and from a plan to a trained classifier."""

@@ -1,0 +1,64 @@
+"""What is fast on the hardware at hand."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import keras
+
+from keras_craug.ops import backend
+from keras_craug.training.cluster import ONE_DEVICE, Cluster
+
+_MOST_STEPS_PER_EXECUTION = 32
+
+
+@dataclass(frozen=True)
+class Device:
+    """Where a plan trains. It decides how fast the steps are taken, and never which.
+
+    Attributes:
+        is_accelerator: Whether it is a GPU or a TPU.
+        has_bfloat16: Whether it is a CPU with its own instructions for that, which Keras uses.
+        cluster: The devices that share each batch.
+    """
+
+    is_accelerator: bool = False
+    has_bfloat16: bool = False
+    cluster: Cluster = ONE_DEVICE
+
+    @classmethod
+    def at_hand(cls, cluster: Cluster = ONE_DEVICE) -> Self:
+        cpu_info = Path("/proc/cpuinfo")
+        has_instructions = cpu_info.exists() and "avx512_bf16" in cpu_info.read_text()
+        uses_onednn = backend.ON_TENSORFLOW and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
+        return cls(not backend.on_cpu(), has_instructions and uses_onednn, cluster)
+
+    def precision(self, gains_from_bfloat16: bool) -> str:
+        """Returns the fastest dtype policy for a network."""
+        if self.is_accelerator:
+            return "mixed_float16"
+        return "mixed_bfloat16" if self.has_bfloat16 and gains_from_bfloat16 else "float32"
+
+    def steps_per_execution(self, steps_per_epoch: int) -> int:
+        """An accelerator finishes a small step sooner than Python can start the next.
+
+        Keras runs whole executions, so their length must divide the epoch's. On several replicas
+        it fails with more than one step.
+        """
+        if not self.is_accelerator or self.cluster.replicas > 1:
+            return 1
+        return max(n for n in range(1, _MOST_STEPS_PER_EXECUTION + 1) if steps_per_epoch % n == 0)
+
+
+@contextlib.contextmanager
+def computing_in(precision: str) -> Iterator[None]:
+    """Makes the models built inside use a dtype policy."""
+    previous = keras.config.dtype_policy()
+    keras.config.set_dtype_policy(precision)
+    try:
+        yield
+    finally:
+        keras.config.set_dtype_policy(previous)
