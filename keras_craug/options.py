@@ -20,6 +20,10 @@ DATA_OPTIONS = (
     "group_pattern",
     "skip_unreadable",
 )
+_TRAINING_OPTIONS = (
+    *("epochs", "batch_size", "learning_rate", "freeze"),
+    *("objective", "consistency", "alpha", "views"),
+)
 
 
 def _option(default: Any, help: str = "", **limits: float) -> Any:
@@ -35,7 +39,10 @@ class Options:
 
     seed: int = _option(0, "Seeds the splits, the weights and the views.", ge=0, lt=2**31)
     image_size: int | None = _option(
-        None, "Side in pixels. Default: the images' own, up to 96.", ge=8, le=4096
+        None,
+        "Side in pixels. Default: the images' own, up to 224 (96 from scratch).",
+        ge=8,
+        le=4096,
     )
     sample_rate: int | None = _option(
         None, "In hertz. Default: the files' own, up to 16000.", ge=4000, le=192_000
@@ -48,11 +55,19 @@ class Options:
     )
     skip_unreadable: bool = _option(False, "Leave out unreadable files rather than stop.")
 
+    minutes: float | None = _option(
+        None, "The time to aim for. Default: 5, and more past 500 files.", gt=0, le=10**6
+    )
     backbone: str | None = _option(
-        None, "small_convnet, tc_resnet, resnet{18,50}[_small_stem], gmlp or keras:NAME."
+        None,
+        "auto (the default), dinov2_{small,base}, whisper_{tiny,base}, hf:REPO, small_convnet, "
+        "tc_resnet, resnet{18,50}[_small_stem], gmlp or keras:NAME.",
     )
     weights: str | None = _option(None, "Fine-tune from `imagenet`, or from local weights.")
-    freeze: float = _option(0.5, "Share of pretrained layers held still. Default: 0.5.", ge=0, le=1)
+    stages: Literal["auto", "probe", "tune"] = _option(
+        "auto", "With a pretrained encoder: auto, probe for a head alone, or tune to fine-tune."
+    )
+    freeze: float | None = _option(None, "Share of pretrained layers held still.", ge=0, le=1)
     train_batch_norm: bool = _option(False, "Let pretrained batch norm adapt too.")
     augment: str | None = _option(
         None,
@@ -75,7 +90,7 @@ class Options:
     unlabeled_ratio: int = _option(1, ge=1, le=32)
 
     epochs: int | None = _option(None, "Default: fitted to the amount of data.", ge=1)
-    batch_size: int = _option(32, "Examples a step, each seen in every view.", ge=2)
+    batch_size: int | None = _option(None, "Examples a step, each seen in every view.", ge=2)
     learning_rate: float | None = _option(None, "Peak of the schedule.", gt=0)
     weight_decay: float | None = _option(None, ge=0)
     label_smoothing: float = _option(0.1, ge=0, lt=1)
@@ -91,6 +106,11 @@ class Options:
             problems = [f"{x['loc'][0]} = {x['input']!r}: {x['msg']}" for x in error.errors()]
             raise InputError(f"Bad option {'; '.join(problems)}.") from None
 
+    @property
+    def shape_training(self) -> bool:
+        """Whether any is set that only the training of a network can honour."""
+        return any(getattr(self, name) != getattr(Options, name) for name in _TRAINING_OPTIONS)
+
     def for_data(self) -> dict[str, Any]:
         """Returns those that are arguments of `data.load`."""
         return {name: getattr(self, name) for name in DATA_OPTIONS}
@@ -102,6 +122,8 @@ def given(keywords: dict[str, Any], config: str | os.PathLike | None = None) -> 
     for name, value in keywords.items():
         if value is not None:
             values[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if values.get("backbone") == "auto":
+        del values["backbone"]
     return {name: x for name, x in asdict(Options.parse(values)).items() if name in values}
 
 

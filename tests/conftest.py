@@ -1,3 +1,4 @@
+import functools
 import os
 import shutil
 from pathlib import Path
@@ -14,8 +15,8 @@ import keras
 import pytest
 
 import keras_craug as craug
-from keras_craug.backbones import catalogue
-from tests import helpers
+from keras_craug.backbones import catalogue, encoders
+from tests import helpers, tiny_encoders
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 
@@ -62,6 +63,13 @@ def once(tmp_path_factory):
     return make
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _tiny_encoders(once):
+    """They stand in for the default ones, so that only a test that asks downloads anything."""
+    for name, kind in (("dinov2_small", "dinov2"), ("whisper_tiny", "whisper")):
+        encoders.PINNED[name] = str(once(name, functools.partial(tiny_encoders.write, kind)))
+
+
 @pytest.fixture(scope="session")
 def real_data(once):
     """Unpacks a sample of a public data set, or skips the test."""
@@ -89,9 +97,21 @@ def tones(once):
 
 @pytest.fixture(scope="session")
 def image_run(once, pictures):
-    return once("image_run", lambda out: craug.train(pictures, out, epochs=25, image_size=16))
+    options = {"backbone": "small_convnet", "epochs": 25, "image_size": 16}
+    return once("image_run", lambda out: craug.train(pictures, out, **options))
 
 
 @pytest.fixture(scope="session")
 def audio_run(once, tones):
-    return once("audio_run", lambda out: craug.train(tones, out, epochs=25, batch_size=16))
+    options = {"backbone": "tc_resnet", "augment": "sounds", "epochs": 25, "batch_size": 16}
+    return once("audio_run", lambda out: craug.train(tones, out, **options))
+
+
+@pytest.fixture(scope="session")
+def pretrained_image_run(once, pictures):
+    return once("pretrained_image_run", lambda out: craug.train(pictures, out))
+
+
+@pytest.fixture(scope="session")
+def pretrained_audio_run(once, tones):
+    return once("pretrained_audio_run", lambda out: craug.train(tones, out))

@@ -49,7 +49,7 @@ def test_a_tensorflow_io_pipeline_feeds_fit(tones):
 
 def test_tensorboard_gets_the_history(pictures, tmp_path):
     pytest.importorskip("tensorboard", reason="needs the tensorboard extra")
-    craug.train(pictures, tmp_path, epochs=2, image_size=8, tensorboard=True)
+    craug.train(pictures, tmp_path, backbone="tiny", epochs=2, image_size=8, tensorboard=True)
     history = list(safe_csv.load(tmp_path / "history.csv"))
     for folder, tag, column in [
         ("train", "epoch_consistency_loss", "consistency_loss"),

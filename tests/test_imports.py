@@ -29,13 +29,14 @@ MAY_IMPORT = {
     "backbones": {"layers", "media", "ops"},
     "modalities": {"media", "presets"},
     "tasks": {"evaluation"},
+    "probing": {"evaluation"},
     "predictor": {"modalities", "tasks"},
     "data": {"media", "modalities", "tasks"},
 }
 MAY_IMPORT["training"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = {"data", "evaluation", "options", "provenance", "training"}
-MAY_IMPORT["reports"] = {"data", "evaluation", "predictor", "training"}
-MAY_IMPORT["serving"] = {"data", "layers", "modalities", "predictor"}
+MAY_IMPORT["reports"] = {"backbones", "data", "evaluation", "predictor", "training"}
+MAY_IMPORT["serving"] = {"backbones", "data", "layers", "modalities", "predictor"}
 MAY_IMPORT["runs"] = set(MAY_IMPORT)
 MAY_IMPORT["cli"] = {"options", "runs", "serving"}
 MAY_IMPORT |= {name: set() for name in PLUMBING} | {"__main__": {"cli"}, "__init__": {*MAY_IMPORT}}

@@ -1,5 +1,6 @@
 """Pieces that the backbones share."""
 
+from collections.abc import Callable
 from typing import Any
 
 import keras
@@ -41,3 +42,24 @@ def with_head(
         features = layers.Dropout(dropout)(features)
     logits = layers.Dense(num_classes, dtype="float32", name="logits")(features)
     return keras.Model(inputs, logits, name=name)
+
+
+def chained(input_shape: Shape, preprocessing: list[keras.Layer]) -> keras.Model:
+    """Returns the layers as the model `preprocess`."""
+    inputs = outputs = keras.Input(input_shape)
+    for layer in preprocessing or [layers.Identity(dtype="float32")]:
+        outputs = layer(outputs)
+    return keras.Model(inputs, outputs, name="preprocess")
+
+
+def in_three_parts(
+    input_shape: Shape, preprocessing: list[keras.Layer], make: Callable[[Shape], keras.Model]
+) -> keras.Model:
+    """Returns a classifier of `preprocess`, `encoder` and `head`, from a network of logits."""
+    preprocess = chained(input_shape, preprocessing)
+    network = make(preprocess.output_shape[1:])
+    head = network.layers[-1]
+    head.name = "head"
+    encoder = keras.Model(network.input, head.input, name="encoder")
+    inputs = keras.Input(input_shape)
+    return keras.Model(inputs, head(encoder(preprocess(inputs))), name="classifier")

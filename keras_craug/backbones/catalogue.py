@@ -3,13 +3,15 @@
 from dataclasses import replace
 from functools import partial
 
-from keras_craug.backbones import preprocessing
+from keras_craug.backbones import hub, preprocessing
 from keras_craug.backbones.applications import application
 from keras_craug.backbones.compact import small_convnet, tc_resnet
+from keras_craug.backbones.encoders import PINNED
 from keras_craug.backbones.gated_mlp import gmlp
-from keras_craug.backbones.record import Backbone, Preprocessing
+from keras_craug.backbones.record import Backbone, Encoder, Preprocessing
 from keras_craug.backbones.resnet import resnet18, resnet50
 from keras_craug.errors import InputError, choose
+from keras_craug.media.files import existing
 from keras_craug.types import ModalityName
 
 _AUDIO: dict[ModalityName, Preprocessing] = {"audio": preprocessing.log_mel}
@@ -30,34 +32,46 @@ BACKBONES = {
         Backbone("gmlp", gmlp, _EITHER),
     )
 }
+PRETRAINED: dict[ModalityName, str] = {"image": "dinov2_small", "audio": "whisper_tiny"}
 FROM_SCRATCH: dict[ModalityName, str] = {"image": "small_convnet", "audio": "tc_resnet"}
 
 _WITH_TIMM_WEIGHTS = ("resnet18", "resnet50")
 
 
 def find(name: str | None, weights: str | None, modality: ModalityName) -> Backbone:
-    """Returns the backbone that `--backbone` and `--weights` ask for, or the default one."""
-    name = name or (_WITH_TIMM_WEIGHTS[0] if weights else FROM_SCRATCH[modality])
-    if name.startswith("keras:"):
-        network = partial(application, name.removeprefix("keras:"))
-        backbone = Backbone(name, network, {"image": preprocessing.raw_pixels})
-    else:
-        backbone = choose("backbone", name, BACKBONES)
-        if weights and name not in _WITH_TIMM_WEIGHTS:
-            raise InputError(
-                f"{name} has no pretrained weights. Use resnet18, resnet50 or keras:NAME."
-            )
-        if weights:
-            backbone = replace(backbone, preprocessing={"image": preprocessing.imagenet_pixels})
-    if weights:
-        backbone = _from_imagenet(backbone, weights)
+    """Returns the backbone that `--backbone` and `--weights` ask for.
+
+    With neither, that is the modality's pretrained encoder or, if it cannot be downloaded, its
+    small network from scratch.
+    """
+    if not (name or weights):
+        try:
+            return find(PRETRAINED[modality], None, modality)
+        except hub.DownloadError:
+            return BACKBONES[FROM_SCRATCH[modality]]
+    backbone = _named(name or _WITH_TIMM_WEIGHTS[0], weights)
     if modality not in backbone.preprocessing:
-        subject = f"{name} with pretrained weights" if weights else f"The {name} backbone"
         raise InputError(
-            f"{subject} is for {' or '.join(backbone.preprocessing)} data, and this is "
-            f"{modality} data."
+            f"The {'pretrained ' * bool(backbone.weights)}{backbone.name} backbone is for "
+            f"{' or '.join(backbone.preprocessing)} data, and this is {modality} data."
         )
     return backbone
+
+
+def _named(name: str, weights: str | None) -> Backbone:
+    kind, _, rest = name.partition(":")
+    if kind == "hf" or name in PINNED:
+        return Encoder.of(name, str(existing(weights)) if weights else PINNED.get(name, rest))
+    if kind == "keras":
+        backbone = Backbone(name, partial(application, rest), {"image": preprocessing.raw_pixels})
+        return _from_imagenet(backbone, weights) if weights else backbone
+    choose("backbone", name, dict.fromkeys([*BACKBONES, *PINNED, "keras:NAME", "hf:REPO"]))
+    if not weights:
+        return BACKBONES[name]
+    if name not in _WITH_TIMM_WEIGHTS:
+        raise InputError(f"{name} has no pretrained weights. Use resnet18, resnet50 or keras:NAME.")
+    backbone = replace(BACKBONES[name], preprocessing={"image": preprocessing.imagenet_pixels})
+    return _from_imagenet(backbone, weights)
 
 
 def _from_imagenet(backbone: Backbone, weights: str) -> Backbone:

@@ -2,10 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import TypeAlias
+from typing import Self, TypeAlias
 
 import keras
 
+from keras_craug.backbones import freezing, hub
+from keras_craug.backbones.checkpoints import Pretrained
+from keras_craug.backbones.families import USUAL_IMAGE_SIZE
+from keras_craug.backbones.transformer import TransformerBlock
 from keras_craug.types import ModalityName
 
 Preprocessing: TypeAlias = Callable[..., list[keras.Layer]]
@@ -34,3 +38,35 @@ class Backbone:
     learning_rate: float = 1e-3
     image_size_limits: tuple[int, int] = (8, 96)
     gains_from_bfloat16: bool = False
+
+    def freeze(self, network: keras.Model, share: float, batch_norm: bool) -> None:
+        """Holds the first `share` of a pretrained network still."""
+        if self.weights:
+            freezing.freeze(network, share, batch_norm=batch_norm)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Encoder(Backbone):
+    """A pretrained transformer, whose frozen features are good enough to start from."""
+
+    files: Pretrained
+
+    @classmethod
+    def of(cls, name: str, source: str) -> Self:
+        files = Pretrained(hub.folder_of(source))
+        return cls(
+            name,
+            files.network,
+            {files.family.modality: files.family.preprocessing},
+            weights=source,
+            learning_rate=5e-5,
+            image_size_limits=(8, USUAL_IMAGE_SIZE),
+            files=files,
+        )
+
+    def freeze(self, network: keras.Model, share: float, batch_norm: bool) -> None:
+        """Holds that share of the blocks still, and always what comes before them."""
+        layers = [layer for layer in network.layers if layer.weights]
+        blocks = [layer for layer in layers if isinstance(layer, TransformerBlock)]
+        for layer in layers[: layers.index(blocks[0]) + round(share * len(blocks))]:
+            layer.trainable = False

@@ -29,7 +29,10 @@ def trained(metrics: dict[str, Any], run: Path) -> None:
     if not metrics:  # Only the chief of a distributed run reports.
         return
     print("Test", _accuracy({name.removeprefix("test_"): x for name, x in metrics.items()}))
-    print(f"Kept epoch {metrics['kept_epoch']} of {metrics['epochs']}. See {run / 'report.html'}")
+    if why := metrics.get("why_not_pretrained"):
+        print(f"It was trained from scratch, because {why}.")
+    kept = f"Kept epoch {metrics['kept_epoch']} of {metrics['epochs']}"
+    print(f"{kept if metrics['epochs'] else 'Kept the frozen encoder'}. See {run / 'report.html'}")
 
 
 def scores(scores: dict[str, Any]) -> None:

@@ -12,7 +12,7 @@ from keras_craug.data import splits
 from keras_craug.data.batches import Batches, Shuffled
 from keras_craug.data.examples import UNLABELED, Example, Source, checked_split
 from keras_craug.data.store import Store
-from keras_craug.errors import some_of
+from keras_craug.errors import InputError, some_of
 from keras_craug.modalities import Modality
 from keras_craug.tasks import Task
 
@@ -110,10 +110,22 @@ class Dataset:
     def fold(self, index: int, count: int, seed: int) -> Self:
         """Returns the dataset with one of `count` folds of the labelled examples as its test."""
         folds = splits.folds(self.unsplit, self.digests, count, seed)
+        if (filled := len(set(folds.values()))) < count:
+            raise InputError(f"The groups or different files fill only {filled} of {count} folds.")
         given = ["test" if folds.get(i) == index else None for i in range(len(self.unsplit))]
         return self._split(
             [replace(x, split=s) for x, s in zip(self.unsplit, given, strict=True)], seed
         )
+
+    def training_folds(self, count: int, seed: int) -> dict[int, int]:
+        """Returns the fold of each training example, by index. Few groups fill fewer folds."""
+        training = [x if x.split == "train" else replace(x, label="") for x in self.examples]
+        return splits.folds(training, self.digests, count, seed)
+
+    def with_guesses(self, labels: np.ndarray) -> Self:
+        """Returns the dataset with other labels, and its unlabelled examples among the training."""
+        moved = [replace(x, split="train") if x.split == UNLABELED else x for x in self.examples]
+        return replace(self, examples=moved, labels=labels)
 
     def without_unlabeled(self) -> Self:
         hidden = [x if x.label else replace(x, split=splits.EXCLUDED) for x in self.examples]

@@ -68,8 +68,6 @@ def folds(
 ) -> dict[int, int]:
     """Returns the fold of each labelled example, by index, ignoring any given splits."""
     units = _units(examples, digests, [None if x.label else EXCLUDED for x in examples], seed)
-    if len(units) < count:
-        raise InputError(f"{len(units)} groups or different files cannot fill {count} folds.")
     _apportion(units, {str(fold): 1 / count for fold in range(count)})
     return {index: int(str(unit.split)) for unit in units for index in unit.members}
 

@@ -58,3 +58,8 @@ def difference(runs: Sequence[Scores], controls: Sequence[Scores]) -> Difference
     welch = variance**2 / sum(v**2 / (len(s) - 1) for v, s in zip(variances, samples, strict=True))
     margin = float(scipy.stats.t.ppf(0.975, welch) * math.sqrt(variance))
     return Difference(mean, mean - margin, mean + margin)
+
+
+def in_standard_errors(differences: np.ndarray) -> float:
+    """Returns the mean of one run's differences by example, over its standard error."""
+    return float(differences.mean() * math.sqrt(len(differences)) / (differences.std() + 1e-12))

@@ -7,6 +7,7 @@ from typing import Any
 from keras_craug.data import Dataset
 from keras_craug.options import Options
 from keras_craug.training import recipe
+from keras_craug.training.plan import Plan, TransferPlan
 
 CONTROL = "augmentation alone"
 DEFAULT = "default"
@@ -29,21 +30,35 @@ _AS_THE_OBJECTIVE_CHOOSES = {"views": 2, "consistency": None, "stop_gradient": N
 EXTRA_METHODS: dict[str, dict[str, Any]] = {
     name: {"objective": name} | _AS_THE_OBJECTIVE_CHOOSES for name in ("dac", "added")
 }
+PROBE = "frozen probe"
+TUNED = "fine-tuned with consistency"
+
+
+def methods(plan: Plan | TransferPlan) -> list[str]:
+    """The default on an encoder may not fine-tune, so there the term gets a run of its own."""
+    *controls, default = METHODS
+    return [PROBE, *controls, TUNED, default] if isinstance(plan, TransferPlan) else list(METHODS)
 
 
 def arrange(method: str, options: Options, dataset: Dataset) -> tuple[Options, Dataset]:
     """Returns a method's options and data.
 
-    A control takes the default's augmentation, and epochs that classify as many views. All else,
-    such as its weight decay, is left for its own plan to choose.
+    A control takes the default's augmentation and frozen layers, and epochs that classify as many
+    views. All else, such as its weight decay, is left for its own plan to choose.
     """
     if method == DEFAULT:
         return options, dataset
-    default = recipe.plan(options, dataset)
-    changes: dict[str, Any] = {"objective": "craug", "augment": default.augment}
-    changes |= (METHODS | EXTRA_METHODS)[method]
-    # Guessing a label is a forward pass alone, a third of the work of training on a view.
-    unlabeled_views = dataset.has_unlabeled * default.unlabeled_ratio * (default.views + 1 / 3)
-    epochs = default.epochs * (default.views + unlabeled_views) / changes["views"]
-    epochs = math.ceil(round(epochs, 6))
-    return replace(options, **changes, epochs=epochs), dataset.without_unlabeled()
+    if method == PROBE:
+        return replace(options, stages="probe"), dataset.without_unlabeled()
+    default, unlabeled_views = recipe.plan(options, dataset), 0.0
+    if isinstance(default, TransferPlan):
+        options = replace(options, stages="tune")
+        default = recipe.plan(options, dataset).network
+    elif dataset.has_unlabeled:
+        unlabeled_views, dataset = default.unlabeled_cost, dataset.without_unlabeled()
+    changes: dict[str, Any] = {"augment": default.augment, "freeze": default.freeze}
+    if method != TUNED:
+        changes |= {"objective": "craug"} | (METHODS | EXTRA_METHODS)[method]
+    views = changes.get("views", default.views)
+    epochs = math.ceil(round(default.epochs * (default.views + unlabeled_views) / views, 6))
+    return replace(options, **changes, epochs=epochs), dataset

@@ -11,6 +11,7 @@ import keras
 from keras_craug import provenance, storage
 from keras_craug.experiments.records import Record
 from keras_craug.progress import log
+from keras_craug.training.checkpoint import remove as remove_checkpoint
 
 
 class Experiment(NamedTuple):
@@ -46,6 +47,6 @@ def run(experiments: Iterable[Experiment]) -> None:
                 versions=provenance.versions(),
                 hardware=provenance.hardware(),
             ).write(path)
-        storage.remove(checkpoint)
+        remove_checkpoint(checkpoint)
         storage.remove(lock)
         keras.backend.clear_session()

@@ -7,19 +7,23 @@ from keras_craug.experiments import records
 from keras_craug.experiments.records import Record
 from keras_craug.options import Options
 from keras_craug.training import fitting, recipe
+from keras_craug.training.fitted import Fitted
+from keras_craug.training.plan import TransferPlan
 
 
-def train_and_test(
-    options: Options, dataset: Dataset, checkpoint: Path
-) -> tuple[Record, fitting.Fitted]:
+def train_and_test(options: Options, dataset: Dataset, checkpoint: Path) -> tuple[Record, Fitted]:
     plan = recipe.plan(options, dataset)
     fitted = fitting.fit(plan, dataset, checkpoint)
-    indices, logits = dataset.indices("test"), fitted.predictor.logits(dataset.contents("test"))
-    is_right = plan.task.is_right(logits, dataset.labels[indices])
+    indices = dataset.indices("test")
+    logits = fitted.from_cache(indices) if fitted.from_cache else fitted.logits(dataset, "test")
+    is_right = dataset.task.is_right(logits, dataset.labels[indices])
+    settings = plan.settings(options)
+    if isinstance(plan, TransferPlan):
+        settings |= {"effort": plan.effort._asdict(), "outcome": [*map(str, fitted.stages)]}
     record = Record(
-        plan.settings(options),
+        settings,
         {"accuracy": float(is_right.mean()), "kept_epoch": fitted.kept_epoch},
         records.outcomes(indices, is_right),
-        precision=plan.precision,
+        precision=plan.network.precision,
     )
     return record, fitted

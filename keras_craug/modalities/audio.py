@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import io
 import math
 import statistics
@@ -16,7 +17,15 @@ import scipy
 from keras_craug.errors import InputError
 from keras_craug.media.header import Header
 from keras_craug.modalities import corruptions
-from keras_craug.modalities.base import Corruption, Modality, Network, Signature, Window, Wishes
+from keras_craug.modalities.base import (
+    Corruption,
+    FixedView,
+    Modality,
+    Network,
+    Signature,
+    Window,
+    Wishes,
+)
 
 if TYPE_CHECKING:
     import keras
@@ -106,6 +115,17 @@ class Audio(Modality):
         noise = None if preset in _PRESETS_WITHOUT_EXTRAS else noise
         return presets.audio(self.sample_rate, preset, noise=noise)
 
+    def fixed_views(self) -> dict[str, FixedView]:
+        return {
+            name: FixedView(functools.partial(_played_in, tenths), "speakers")
+            for name, tenths in (("slower", 11), ("faster", 9))
+        }
+
+    def sketch(self, window: np.ndarray) -> np.ndarray:
+        """Returns the mean spectrum in 256 bands, apart from its level."""
+        power = scipy.signal.welch(np.pad(window, (0, 512)), nperseg=512)[1][1:]
+        return np.log(power / (power.mean() + 1e-20) + 1e-4)[None]
+
     def feature_masks(self, preset: str) -> list[keras.Layer]:
         from keras_craug import presets
 
@@ -140,3 +160,11 @@ class Audio(Modality):
 
     def __str__(self) -> str:
         return f"{self.seconds:g} s at {self.sample_rate} Hz"
+
+
+def _played_in(tenths: int, waveform: np.ndarray) -> np.ndarray:
+    """Changes tempo and pitch together, and keeps the length, so that it has as many windows."""
+    played = scipy.signal.resample_poly(waveform, tenths, 10)
+    padded = np.pad(played, len(waveform))
+    start = (len(padded) - len(waveform)) // 2
+    return padded[start : start + len(waveform)].astype("float32")

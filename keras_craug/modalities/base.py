@@ -36,6 +36,13 @@ class Window(NamedTuple):
     content: np.ndarray
 
 
+class FixedView(NamedTuple):
+    """A change that leaves most labels as they are, and the preset for data where it does not."""
+
+    change: Callable[[np.ndarray], np.ndarray]
+    safe_preset: str = ""
+
+
 class Signature(NamedTuple):
     """A way into a SavedModel: its input's `tf.TensorSpec`, and the way from there to logits."""
 
@@ -101,6 +108,14 @@ class Modality(abc.ABC):
     @abc.abstractmethod
     def augmentation(self, preset: str, noise: Path | None = None) -> keras.Layer:
         """Returns the layer that draws a view. `noise` is background that came with the data."""
+
+    @abc.abstractmethod
+    def fixed_views(self) -> dict[str, FixedView]:
+        """Returns views of a decoded example that involve no chance, so that they can be cached."""
+
+    @abc.abstractmethod
+    def sketch(self, window: np.ndarray) -> np.ndarray:
+        """Returns crude `(parts, width)` features, in which the fixed views leave their mark."""
 
     def feature_masks(self, preset: str) -> list[keras.Layer]:
         """Returns the part of a preset that acts inside the classifier's preprocessing."""

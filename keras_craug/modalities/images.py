@@ -16,7 +16,15 @@ from keras_craug.errors import InputError
 from keras_craug.media import images
 from keras_craug.media.header import Header
 from keras_craug.modalities import corruptions
-from keras_craug.modalities.base import Corruption, Modality, Network, Signature, Window, Wishes
+from keras_craug.modalities.base import (
+    Corruption,
+    FixedView,
+    Modality,
+    Network,
+    Signature,
+    Window,
+    Wishes,
+)
 
 if TYPE_CHECKING:
     import keras
@@ -74,6 +82,18 @@ class Images(Modality):
 
         return presets.image(self.size, preset)
 
+    def fixed_views(self) -> dict[str, FixedView]:
+        return {"mirrored": FixedView(np.fliplr, "symbols"), "zoomed": FixedView(_zoomed)}
+
+    def sketch(self, window: np.ndarray) -> np.ndarray:
+        """Returns edges by direction, in 16 cells and over the whole picture."""
+        grey = np.asarray(Image.fromarray(window).convert("L").resize((32, 32)), "float32")
+        down, across = np.gradient(grey)
+        angles = np.arange(16)[:, None, None] * np.pi / 8
+        edges = np.maximum(down * np.sin(angles) + across * np.cos(angles), 0) ** 4
+        cells = edges.reshape(16, 4, 8, 4, 8).sum((2, 4)).reshape(16, 16) / (edges.sum() + 1e-6)
+        return np.sqrt([cells.ravel(), cells.sum(1).repeat(16)])
+
     def corruptions(self) -> dict[str, Corruption]:
         return corruptions.OF_IMAGES
 
@@ -96,3 +116,9 @@ class Images(Modality):
 
     def __str__(self) -> str:
         return f"{self.size} x {self.size} px"
+
+
+def _zoomed(image: np.ndarray) -> np.ndarray:
+    side = len(image)
+    box = (0.1 * side, 0.1 * side, 0.9 * side, 0.9 * side)
+    return np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BICUBIC, box))

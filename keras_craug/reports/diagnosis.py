@@ -1,13 +1,15 @@
 """Where a trained classifier is weak, and which of its training labels are."""
 
+import timeit
 from typing import NamedTuple
 
 import numpy as np
 
 from keras_craug.data import Dataset
 from keras_craug.predictor import Predictor
+from keras_craug.training.fitted import Fitted
 
-_MOST_CORRUPTED_EXAMPLES = 1000
+_CORRUPTED_EXAMPLES = (40, 1000)
 
 
 class Suspect(NamedTuple):
@@ -30,10 +32,11 @@ class Suspect(NamedTuple):
     doubt: float
 
 
-def suspects(predictor: Predictor, dataset: Dataset) -> list[Suspect]:
-    """Returns every training example, the likeliest to be mislabelled first."""
-    indices = dataset.indices("train")
-    logits = predictor.logits(dataset.contents("train"))
+def suspects(fitted: Fitted, dataset: Dataset) -> list[Suspect]:
+    """Returns every example that was learnt from, the likeliest to be mislabelled first."""
+    splits = list(fitted.held_out) or ["train"]
+    indices = np.concatenate([dataset.indices(split) for split in splits])
+    logits = np.concatenate([fitted.logits(dataset, split) for split in splits])
     task = dataset.task
     doubts, probabilities = task.doubt(logits, dataset.labels[indices]), task.probabilities(logits)
     found = []
@@ -44,13 +47,21 @@ def suspects(predictor: Predictor, dataset: Dataset) -> list[Suspect]:
     return sorted(found, key=lambda suspect: -suspect.doubt)
 
 
-def robustness(predictor: Predictor, dataset: Dataset) -> dict[str, float]:
-    """Returns the accuracy on one sample of the test split, undamaged and under each corruption."""
+def robustness(predictor: Predictor, dataset: Dataset, count: int) -> tuple[dict[str, float], int]:
+    """Returns the accuracy undamaged and under each corruption, and the size of the test sample."""
     indices = np.random.default_rng(0).permutation(dataset.indices("test"))
-    indices = indices[:_MOST_CORRUPTED_EXAMPLES]
+    indices = indices[: np.clip(count, *_CORRUPTED_EXAMPLES)]
     damages = {"none": np.asarray} | dataset.format.corruptions()
     accuracies = {}
     for name, damage in damages.items():
         logits = predictor.logits(map(damage, map(dataset.store.read, indices)))
         accuracies[name] = float(dataset.task.is_right(logits, dataset.labels[indices]).mean())
-    return accuracies
+    return accuracies, len(indices)
+
+
+def latency(predictor: Predictor, dataset: Dataset) -> float:
+    """Returns the seconds that the classifier takes for one window, once it is compiled."""
+    inputs = dataset.window(0)[None].astype("float32")
+    return min(
+        timeit.repeat(lambda: predictor.classifier.predict_on_batch(inputs), repeat=4, number=1)
+    )

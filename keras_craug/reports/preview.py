@@ -7,6 +7,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from keras_craug import storage
+from keras_craug.backbones.blocks import chained
 from keras_craug.data import Dataset
 from keras_craug.errors import InputError
 from keras_craug.training import classifiers
@@ -29,7 +30,7 @@ def write(picture: Path, plan: Plan, dataset: Dataset, count: int) -> list[Path]
         for suffix, content in plan.format.preview_files(window).items()
     }
     written = _write_folder(picture.with_suffix(""), files) if files else []
-    preprocess = classifiers.preprocessing(plan)
+    preprocess = chained(plan.format.shape, classifiers.preprocessing(plan))
     panels = [
         plan.format.as_pictures(row, functools.partial(preprocess, training=row is not originals))
         for row in rows

@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from keras_craug.data import Dataset
 from keras_craug.evaluation import calibration, metrics
 from keras_craug.reports import plots
-from keras_craug.reports.diagnosis import Suspect
+from keras_craug.reports.diagnosis import Suspect, latency
 from keras_craug.storage import atomically
+from keras_craug.training.fitted import Fitted
 
 _SUSPECTS_SHOWN = 24
 _MOST_CLASSES_IN_MATRIX = 40
@@ -24,14 +25,15 @@ _MISTAKES_SHOWN = 15
 def write(
     path: Path,
     dataset: Dataset,
+    fitted: Fitted,
     test_logits: np.ndarray,
     results: Mapping[str, Any],
-    history: Sequence[Mapping[str, float]],
     suspects: Sequence[Suspect],
     settings: Mapping[str, Any],
 ) -> None:
     """Writes the report of a run whose `metrics.json` is `results`."""
     labels = dataset.labels[dataset.indices("test")]
+    history = fitted.state.history
     confusion = metrics.confusion(test_logits, labels)
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, "."),
@@ -48,7 +50,9 @@ def write(
         confusion=confusion,
         show_matrix=len(confusion) <= _MOST_CLASSES_IN_MATRIX,
         mistakes=_commonest_mistakes(confusion, dataset.classes),
-        curves=_figure_uri(plots.curves(history, results["kept_epoch"])),
+        fitted=fitted,
+        latency=latency(fitted.predictor, dataset),
+        curves=history and _figure_uri(plots.curves(history, fitted.kept_epoch)),
         reliability=_figure_uri(plots.reliability(calibration.reliability(test_logits, labels))),
         disputed=sum(suspect.doubt > 0 for suspect in suspects),
         suspects=[(x, _example_uri(dataset, x.example)) for x in suspects[:_SUSPECTS_SHOWN]],

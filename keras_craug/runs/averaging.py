@@ -19,9 +19,8 @@ def predictor_of(run: RunFolder, average: str | int | None) -> Predictor:
     if average in GROUPS and predictor.format.has_symmetries:
         averaged = OrbitAverage(predictor.classifier, str(average))
     elif str(average).isdecimal() and 1 <= int(average) <= _MOST_SAMPLES:
-        options = run.options()
-        views = predictor.format.augmentation(str(options.augment))
-        streams.restart(views, options.seed)
+        views = predictor.format.augmentation(run.config()["preset"])
+        streams.restart(views, run.options().seed)
         averaged = OrbitAverage(predictor.classifier, views, samples=int(average))
     else:
         raise InputError(

@@ -22,7 +22,7 @@ from keras_craug.experiments.records import Record
 from keras_craug.options import Options, given
 from keras_craug.reports import plots
 from keras_craug.runs import output_folder
-from keras_craug.training import models, recipe
+from keras_craug.training import fitting, recipe
 
 
 @dataclass(frozen=True)
@@ -33,22 +33,33 @@ class Comparison:
         scores: Each method's score in each repeat.
         differences: Each other method's gain over augmentation alone.
         plot: A picture of the differences.
+        over_probe: The default's gain over the frozen probe, if it has a pretrained encoder.
     """
 
     scores: dict[str, list[float]]
     differences: dict[str, paired.Difference]
     plot: Path
+    over_probe: paired.Difference | None = None
 
     @property
     def verdict(self) -> str:
-        gain = self.differences[controls.DEFAULT]
-        mean, low, high = (100 * value for value in gain)
-        size = f"{mean:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
-        if not gain.is_measurable:
-            return f"No measurable difference between the default and {controls.CONTROL}: {size}."
-        if gain.mean > 0:
-            return f"The default beats {controls.CONTROL} at equal compute: {size}."
-        return f"The default is worse than {controls.CONTROL}: {size}. Train with --views 1."
+        ours = controls.TUNED if controls.TUNED in self.differences else controls.DEFAULT
+        subject = "the default" if ours == controls.DEFAULT else "fine-tuning with consistency"
+        verdict = _judged(subject, controls.CONTROL, self.differences[ours], " at equal compute")
+        if self.differences[ours].high < 0:
+            verdict += " Train with --views 1."
+        if self.over_probe:
+            verdict += " " + _judged("the default", f"the {controls.PROBE}", self.over_probe)
+        return verdict
+
+
+def _judged(subject: str, other: str, gain: paired.Difference, terms: str = "") -> str:
+    mean, low, high = (100 * value for value in gain)
+    size = f"{mean:+.1f} points (95% interval {low:+.1f} to {high:+.1f})"
+    if not gain.is_measurable:
+        return f"No measurable difference between {subject} and {other}: {size}."
+    verb = "beats" if gain.mean > 0 else "is worse than"
+    return f"{subject.capitalize()} {verb} {other}{terms}: {size}."
 
 
 def compare(
@@ -64,8 +75,9 @@ def compare(
 ) -> Comparison:
     """Measures whether consistency helps on this data, against controls at equal compute.
 
-    Every repeat trains five methods on one split with one seed. A second call with the same `out`
-    goes on from where the first stopped, and may add seeds or methods.
+    Every repeat trains all methods on one split with one seed. With a pretrained encoder, the
+    frozen probe is among them. A second call with the same `out` goes on from where the first
+    stopped, and may add seeds or methods.
 
     Args:
         data: Anything that `train` takes.
@@ -87,7 +99,7 @@ def compare(
         dataset = recipe.load_for(asked, data, unlabeled)
         output_folder.refuse_inside_data(folder, dataset.source)
         plan = recipe.plan(asked, dataset)
-        models.compiled(plan, dataset)  # Finds a bad name before anything is written.
+        fitting.check(plan)
         stored = plan.settings(asked) | {"folds": folds, "data": dataset.fingerprint()}
         if any(folder.glob("runs/repeat*-method*.json")):
             raise InputError(
@@ -104,7 +116,7 @@ def compare(
             arranged = controls.arrange(method, replace(asked, seed=seed), split)
             return trials.train_and_test(*arranged, checkpoint)[0]
 
-        methods, repeats = [*controls.METHODS, *also], range(folds or seeds)
+        methods, repeats = [*controls.methods(plan), *also], range(folds or seeds)
         runner.run(
             runner.Experiment(_record(folder, method, n), functools.partial(measure, method, n))
             for n in repeats
@@ -126,11 +138,12 @@ def _balanced(record: Path, dataset: Dataset) -> paired.Scores:
 
 
 def _summarise(runs: dict[str, list[paired.Scores]], folder: Path) -> Comparison:
-    control = runs[controls.CONTROL]
+    control, probe = runs[controls.CONTROL], runs.get(controls.PROBE)
     result = Comparison(
         scores={k: [float(np.mean(list(run.values()))) for run in v] for k, v in runs.items()},
         differences={k: paired.difference(v, control) for k, v in runs.items() if v is not control},
         plot=folder / "comparison.png",
+        over_probe=paired.difference(runs[controls.DEFAULT], probe) if probe else None,
     )
     with storage.atomically(result.plot) as partial:
         plots.differences(result.differences, controls.CONTROL).savefig(partial, dpi=150)

@@ -43,7 +43,8 @@ def demo(out: str | os.PathLike | None = None, *, epochs: int = 20) -> Demo:
     run = RunFolder(out or storage.first_free("saved_models/digits-{}"))
     digits = load_digits()
     images = np.rint(digits.images * (255 / 16))
-    metrics = train((images, digits.target), run.path, image_size=_SIDE, epochs=epochs)
+    small: dict[str, Any] = {"backbone": "small_convnet", "image_size": _SIDE, "epochs": epochs}
+    metrics = train((images, digits.target), run.path, **small)
 
     held_out = [int(row["path"].strip("[]")) for row in run.splits() if row["split"] == "test"]
     shown = held_out[:_SHOWN]

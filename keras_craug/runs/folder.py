@@ -16,8 +16,9 @@ from keras_craug.modalities import MODALITIES
 from keras_craug.options import Options
 from keras_craug.predictor import Predictor
 from keras_craug.tasks import SingleLabel
+from keras_craug.training.plan import Effort, Plan, TransferPlan
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class RunFolder:
@@ -37,7 +38,7 @@ class RunFolder:
         self.report_file = self.path / "report.html"
         self.metrics_file = self.path / "metrics.json"
 
-    def describe(self, settings: dict[str, Any], dataset: Dataset) -> None:
+    def describe(self, options: Options, plan: Plan | TransferPlan, dataset: Dataset) -> None:
         """Records what is about to be trained. The config goes first, and makes this a run."""
         config = {
             "format_version": FORMAT_VERSION,
@@ -45,8 +46,11 @@ class RunFolder:
             "data_fingerprint": dataset.fingerprint(),
             "modality": dataset.format.name,
             "classes": dataset.classes,
-            "seed": settings["seed"],
-            "settings": settings,
+            "seed": options.seed,
+            "settings": plan.settings(options),
+            "preset": plan.network.augment,
+            "effort": plan.effort._asdict() if isinstance(plan, TransferPlan) else None,
+            "why_not_pretrained": plan.network.why_not_pretrained,
             "skipped": dataset.skipped,
             "versions": provenance.versions(),
             "hardware": provenance.hardware(),
@@ -66,15 +70,19 @@ class RunFolder:
             version = config["format_version"]
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{self.config_file} is damaged, or is not a run's config.") from error
-        if version != FORMAT_VERSION:
+        if version not in range(1, FORMAT_VERSION + 1):
             raise InputError(
-                f"{self.path} has format version {version}, and this release reads version "
+                f"{self.path} has format version {version}, and this release reads up to version "
                 f"{FORMAT_VERSION}. Upgrade keras_craug."
             )
-        return config
+        return _from_version_1(config) if version == 1 else config
 
     def options(self) -> Options:
         return Options.parse(self.config()["settings"])
+
+    def effort(self) -> Effort | None:
+        stored = self.config()["effort"]
+        return Effort(**stored) if stored else None
 
     def data(self, given: Data | None) -> Data:
         """Returns the given data, or else where the run's own data was."""
@@ -104,3 +112,9 @@ class RunFolder:
             raise InputError(f"Cannot load {self.model_file}: {error}") from error
         format = MODALITIES[config["modality"]].from_settings(config["settings"])
         return Predictor(classifier, format, SingleLabel(config["classes"]))
+
+
+def _from_version_1(config: dict[str, Any]) -> dict[str, Any]:
+    """Such a run trained one network, and its settings name its preset."""
+    preset = config["settings"]["augment"]
+    return config | {"preset": preset, "effort": None, "why_not_pretrained": ""}

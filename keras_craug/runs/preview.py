@@ -44,4 +44,4 @@ def preview(
     dataset = recipe.load_for(asked, data)
     output_folder.refuse_inside_data(picture, dataset.source)
     keras.utils.set_random_seed(asked.seed)
-    return write(picture, recipe.plan(asked, dataset), dataset, count)
+    return write(picture, recipe.plan(asked, dataset).network, dataset, count)

@@ -8,17 +8,14 @@ from typing import Any
 
 import keras
 
-from keras_craug import safe_csv, storage
-from keras_craug.data import Dataset
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
 from keras_craug.options import Options, given
 from keras_craug.progress import log
-from keras_craug.reports import diagnosis, report
-from keras_craug.runs import output_folder
-from keras_craug.runs.export import export_to_run_folder
+from keras_craug.reports import announcement
+from keras_craug.runs import output_folder, results
 from keras_craug.runs.folder import RunFolder
-from keras_craug.training import cluster, fitting, recipe
+from keras_craug.training import checkpoint, cluster, fitting, recipe
 from keras_craug.training.devices import Device
 
 
@@ -33,7 +30,10 @@ def train(
     config: str | os.PathLike | None = None,
     **options: Any,
 ) -> dict[str, Any]:
-    """Trains a classifier with CR-Aug, tests it, exports it and writes a run folder.
+    """Trains a classifier, tests it, exports it and writes a run folder.
+
+    By default it fits a head to a pretrained encoder, repairs the labels and fine-tunes with
+    CR-Aug, and keeps each stage only if held-out labels support it.
 
     Args:
         data: Anything that `craug.data.load` takes.
@@ -70,45 +70,18 @@ def train(
             )
 
         if not run.metrics_file.exists():
-            plan = recipe.plan(asked, dataset, Device.at_hand(workers))
-            log.info("%s", dataset)
-            log.info("Training %s with the %r augmentation.", plan.backbone.name, plan.augment)
-
-            def describe() -> None:
-                if workers.is_chief:
-                    run.describe(plan.settings(asked), dataset)
-
-            logs = [keras.callbacks.TensorBoard(run.logs, write_graph=False)] if tensorboard else []
-            fitted = fitting.fit(plan, dataset, run.checkpoint_file, logs, on_ready=describe)
+            plan = recipe.plan(
+                asked, dataset, Device.at_hand(workers), run.effort() if started else None
+            )
+            fitting.check(plan)
+            log.info("%s\n%s", dataset, announcement.of(plan, dataset))
             if workers.is_chief:
-                _finish(run, dataset, fitted)
+                run.describe(asked, plan, dataset)
+            logs = [keras.callbacks.TensorBoard(run.logs, write_graph=False)] if tensorboard else []
+            fitted = fitting.fit(plan, dataset, run.checkpoint_file, logs)
+            if workers.is_chief:
+                results.write(run, plan.network, dataset, fitted)
         if not workers.is_chief:
             return {}
-        storage.remove(run.checkpoint_file)
+        checkpoint.remove(run.checkpoint_file)
         return run.metrics()
-
-
-def _finish(run: RunFolder, dataset: Dataset, fitted: fitting.Fitted) -> None:
-    predictor, history = fitted.predictor, fitted.state.history
-    safe_csv.save(run.history_file, list(history[0]), (row.values() for row in history))
-    with storage.atomically(run.model_file) as partial:
-        predictor.classifier.save(partial)
-    storage.remove(run.saved_model)
-    export_to_run_folder(run, predictor)
-
-    results: dict[str, Any] = {
-        "epochs": len(history),
-        "kept_epoch": fitted.kept_epoch,
-        "temperature": history[fitted.kept_epoch - 1]["temperature"],
-    }
-    logits = {split: predictor.logits(dataset.contents(split)) for split in ("val", "test")}
-    for split, values in logits.items():
-        scores = dataset.task.scores(values, dataset.labels[dataset.indices(split)])
-        results |= {f"{split}_{name}": value for name, value in scores.items()}
-    results["test_accuracy_corrupted"] = diagnosis.robustness(predictor, dataset)
-
-    suspects = diagnosis.suspects(predictor, dataset)
-    safe_csv.save(run.suspects_file, diagnosis.Suspect._fields[1:], (row[1:] for row in suspects))
-    settings = run.config()["settings"]
-    report.write(run.report_file, dataset, logits["test"], results, history, suspects, settings)
-    storage.write_json(run.metrics_file, results)

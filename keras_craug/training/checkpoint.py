@@ -70,3 +70,13 @@ class Checkpoint:
             raise InputError(
                 f"Cannot restore {self.path}: {error}. Delete it to train again from the start."
             ) from error
+
+
+def of_second_network(path: Path) -> Path:
+    """Returns where a run that trains two networks keeps the other's checkpoint."""
+    return path.with_stem(f"{path.stem}-second")
+
+
+def remove(path: Path) -> None:
+    for file in (path, of_second_network(path)):
+        file.unlink(missing_ok=True)

@@ -4,29 +4,23 @@ from dataclasses import asdict
 
 import keras
 
-from keras_craug import backbones
+from keras_craug.backbones import blocks
 from keras_craug.training.plan import Plan
+from keras_craug.types import Shape
 
 
 def build(plan: Plan) -> keras.Model:
-    preprocess = preprocessing(plan)
-    network = plan.backbone.network(preprocess.output_shape[1:], len(plan.task.classes))
-    if plan.backbone.weights:
-        backbones.freeze(network, plan.freeze, batch_norm=not plan.train_batch_norm)
-    head = network.layers[-1]
-    head.name = "head"
-    encoder = keras.Model(network.input, head.input, name="encoder")
-    inputs = keras.Input(plan.format.shape)
-    return keras.Model(inputs, head(encoder(preprocess(inputs))), name="classifier")
+    def network(input_shape: Shape) -> keras.Model:
+        model = plan.backbone.network(input_shape, len(plan.task.classes))
+        plan.backbone.freeze(model, plan.freeze, batch_norm=not plan.train_batch_norm)
+        return model
+
+    return blocks.in_three_parts(plan.format.shape, preprocessing(plan), network)
 
 
-def preprocessing(plan: Plan) -> keras.Model:
-    make, masks = plan.backbone.preprocessing[plan.format.name], plan.format.feature_masks
-    inputs = outputs = keras.Input(plan.format.shape)
-    layers = make(masks(plan.augment), **asdict(plan.format))
-    for layer in layers or [keras.layers.Identity(dtype="float32")]:
-        outputs = layer(outputs)
-    return keras.Model(inputs, outputs, name="preprocess")
+def preprocessing(plan: Plan) -> list[keras.Layer]:
+    make = plan.backbone.preprocessing[plan.format.name]
+    return make(plan.format.feature_masks(plan.augment), **asdict(plan.format))
 
 
 def without_head(classifier: keras.Model) -> keras.Model:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+import joblib
 import keras
 
 from keras_craug.ops import backend
 from keras_craug.training.cluster import ONE_DEVICE, Cluster
 
 _MOST_STEPS_PER_EXECUTION = 32
+_ACCELERATORS_FLOPS_PER_SECOND = 5e12  # A guess on the low side: no GPU has been measured.
 
 
 @dataclass(frozen=True)
@@ -23,18 +25,28 @@ class Device:
         is_accelerator: Whether it is a GPU or a TPU.
         has_bfloat16: Whether it is a CPU with its own instructions for that, which Keras uses.
         cluster: The devices that share each batch.
+        flops_per_second: What large matrix products in float32 reach, by rule of thumb.
     """
 
     is_accelerator: bool = False
     has_bfloat16: bool = False
     cluster: Cluster = ONE_DEVICE
+    flops_per_second: float = 160e9
 
     @classmethod
     def at_hand(cls, cluster: Cluster = ONE_DEVICE) -> Self:
         cpu_info = Path("/proc/cpuinfo")
-        has_instructions = cpu_info.exists() and "avx512_bf16" in cpu_info.read_text()
+        flags = cpu_info.read_text() if cpu_info.exists() else ""
         uses_onednn = backend.ON_TENSORFLOW and os.environ.get("TF_ENABLE_ONEDNN_OPTS") == "1"
-        return cls(not backend.on_cpu(), has_instructions and uses_onednn, cluster)
+        # Past two, a further thread often shares a core or its memory, and counts as half of one.
+        threads = joblib.cpu_count()
+        speed = min(threads, 1 + threads / 2) * (180e9 if "avx512f" in flags else 80e9)
+        speed = speed if backend.on_cpu() else _ACCELERATORS_FLOPS_PER_SECOND
+        return cls(not backend.on_cpu(), "avx512_bf16" in flags and uses_onednn, cluster, speed)
+
+    def __str__(self) -> str:
+        names = backend.device_names()
+        return ", ".join(names) if self.is_accelerator else f"the CPU ({joblib.cpu_count()} cores)"
 
     def precision(self, gains_from_bfloat16: bool) -> str:
         """Returns the fastest dtype policy for a network."""

@@ -1,67 +1,52 @@
-"""Runs the experiments of plan.toml that have no record yet.
+"""Runs the experiments of plan.toml that have no record yet, and whose data is given.
 
-    python scripts/recipe/run.py cifar=cifar10 speech=mini_speech_commands fsdd=fsdd
+    python scripts/recipe/run.py cifar=cifar10 speech=FOLDER peers=.venv-peers/bin/python
 
-Each argument says where a corpus is, as DATA does for `craug train`. Start several copies to share
-the work: each takes the next experiment that no other holds.
+Each NAME=PLACE says where a corpus is, as DATA does for `craug train`; docs/recipe.md lists the
+names. `--only` takes a regular expression for the records' names. Start several copies to share the
+work: each takes the next experiment that no other holds.
 """
 
 import argparse
 import functools
 import itertools
 import logging
+import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import tasks
-from sklearn.metrics import roc_auc_score
+import measures
+import peer_tasks
+import scratch_tasks
 
-from keras_craug import storage
-from keras_craug.experiments import controls, runner, trials
-from keras_craug.experiments.records import Record
-from keras_craug.options import Options
-from keras_craug.training import recipe
+from keras_craug.experiments import runner
 
 HERE = Path(__file__).parent
 
 
-def planned(corpora: dict[str, str]) -> Iterator[runner.Experiment]:
+def planned(places: dict[str, str]) -> Iterator[runner.Experiment]:
     plan = tomllib.loads((HERE / "plan.toml").read_text(encoding="utf-8"))
     for block in plan["block"]:
-        for seed, name, method in itertools.product(*map(block.get, ("seeds", "tasks", "methods"))):
-            task = tasks.TASKS[name]
-            if data := corpora.get(task.corpus):
-                options = plan["methods"][method] | {"seed": seed}
-                work = functools.partial(measure, task, data, options, block["stage"] == "search")
-                record = HERE / "records" / f"{block['stage']}-{name}-{method}-{seed}.json"
-                yield runner.Experiment(record, work)
-
-
-def measure(
-    task: tasks.Task, data: str, options: dict[str, Any], for_search: bool, checkpoint: Path
-) -> Record:
-    options = tasks.OPTIONS[task.corpus] | options
-    method, asked = options.pop("method", controls.DEFAULT), Options(**options)
-    full = tasks.corpus(
-        data, storage.cache_folder() / f"recipe-{task.corpus}.npz", asked.image_size
-    )
-    splits, spare, is_wrong = tasks.draw(task, full, asked.seed, for_search)
-    dataset = recipe.load_for(asked, splits, spare if task.unlabeled else None)
-    record, fitted = trials.train_and_test(*controls.arrange(method, asked, dataset), checkpoint)
-    if is_wrong.any():
-        inputs, labels = splits["train"]
-        doubt = dataset.task.doubt(fitted.predictor.logits(inputs), labels)
-        record.scores["suspects_auc"] = float(roc_auc_score(is_wrong, doubt))
-    return record
+        for seed, task, method in itertools.product(*map(block.get, ("seeds", "tasks", "methods"))):
+            options = plan["methods"][method] | {"seed": seed}
+            if task in scratch_tasks.TASKS:
+                measure, needed = measures.from_scratch, {scratch_tasks.TASKS[task].corpus}
+            else:
+                measure, needed = measures.beside_peer, {*peer_tasks.TASKS[task].corpora}
+            if needed | ({"peers"} if "peer" in options else set()) <= places.keys():
+                record = HERE / "records" / f"{block['stage']}-{task}-{method}-{seed}.json"
+                yield runner.Experiment(record, functools.partial(measure, task, places, options))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    parser.add_argument("corpora", nargs="+", metavar="CORPUS=DATA")
+    parser.add_argument("places", nargs="*", metavar="NAME=PLACE")
+    parser.add_argument("--only", default="")
+    arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("keras_craug").setLevel(logging.INFO)
-    runner.run(planned(dict(x.split("=", 1) for x in parser.parse_args().corpora)))
+    experiments = planned(dict(x.split("=", 1) for x in arguments.places))
+    runner.run(x for x in experiments if re.search(arguments.only, x.record.stem))

@@ -3,7 +3,6 @@ import inspect
 import json
 
 import pytest
-from PIL import Image
 from typer.testing import CliRunner
 
 import keras_craug
@@ -72,13 +71,13 @@ def test_a_mistake_gives_one_message_and_exit_code_2(craug, image_run, pictures,
     (tmp_path / "one").mkdir()
     (tmp_path / "one/red").symlink_to(pictures / "red")
     (tmp_path / "bad.png").touch()
-    Image.new("RGB", (8, 8)).save(tmp_path / "new.png")
     mistakes = {
         ("train", "nowhere", "--out", "run"): "No such file or folder: nowhere",
         ("train", "one", "--out", "run"): "at least two classes",
         ("train", pictures, "--out", "run", "--alpha", "-1"): "alpha = -1",
         ("compare", pictures, "--consistency", "l2"): "consistency = 'l2'",
-        ("compare", pictures, "--views", 1, "--unlabeled", "new.png"): "at least two views",
+        ("compare", pictures, "--views", 1, "--objective", "dac"): "at least two views",
+        ("train", pictures, "--out", "run", "--backbone", "whisper_tiny"): "is for audio data",
         ("evaluate", "one"): "is not a run folder",
         ("predict", image_run, "bad.png"): "bad.png: it is not in a format",
         ("predict", image_run, tones): "holds audio data",

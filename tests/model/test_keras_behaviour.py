@@ -6,7 +6,7 @@ import pytest
 from keras import layers
 
 import keras_craug as craug
-from tests import helpers
+from tests import helpers, tiny_encoders
 from tests.helpers import needs_tensorflow, random
 from tests.model import linear
 
@@ -232,9 +232,10 @@ def test_jax_trains_a_whole_run_where_tensorflow_cannot_be_imported(tmp_path):
         labels = np.arange(80) % 2
         images = np.random.default_rng(0).integers(0, 60, (80, 8, 8, 3))
         images += 190 * labels[:, None, None, None]
-        print(craug.train((images, labels), sys.argv[1], epochs=15)["test_accuracy"])
+        print(craug.train((images, labels), sys.argv[1], backbone=sys.argv[2], epochs=2)["test_accuracy"])
     """
-    assert helpers.python(code, tmp_path / "run", KERAS_BACKEND="jax") == "1.0\n"
+    encoder = f"hf:{tiny_encoders.write('dinov2', tmp_path / 'encoder')}"
+    assert helpers.python(code, tmp_path / "run", encoder, KERAS_BACKEND="jax") == "1.0\n"
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import pytest
 import keras_craug as craug
 from tests import helpers
 
-OPTIONS = ("--epochs", 25, "--image-size", 16)
+OPTIONS = ("--backbone", "small_convnet", "--epochs", 25, "--image-size", 16)
 
 # Stands still after a given number of checkpoints, so that a signal always arrives mid-run.
 PAUSING = """
@@ -146,6 +146,7 @@ print(json.dumps([update.tolist(), float(abs(noise).max()), consistency]))
 
 def test_a_killed_two_worker_job_resumes_to_what_two_local_devices_give(pictures, tmp_path):
     options = ("--distribute", "--resume", "--epochs", 4, "--image-size", 8)
+    options += ("--backbone", "small_convnet")
 
     def start_workers(**launch):
         command = ("train", pictures, "--out", tmp_path / "workers", *options)

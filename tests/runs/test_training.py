@@ -136,8 +136,8 @@ def test_a_version_1_run_opens_whole(modality, tmp_path):
 
 
 def test_a_newer_format_is_refused(tmp_path):
-    (tmp_path / "config.json").write_text('{"format_version": 2}')
-    with pytest.raises(craug.InputError, match="format version 2"):
+    (tmp_path / "config.json").write_text('{"format_version": 3}')
+    with pytest.raises(craug.InputError, match="format version 3"):
         craug.evaluate(tmp_path)
 
 

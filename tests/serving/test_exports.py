@@ -140,6 +140,17 @@ def test_other_runtimes(run, format, int8, request, tmp_path):
         assert np.mean([x["dtype"] == np.int8 for x in kernels]) > 0.8
 
 
+@pytest.mark.parametrize("run", ["pretrained_image_run", "pretrained_audio_run"])
+def test_the_pretrained_encoders_export(run, request, tmp_path):
+    pytest.importorskip("tf2onnx")
+    pytest.importorskip("ai_edge_litert")
+    run = request.getfixturevalue(run)
+    assert b"_XlaMustCompile" not in (run / "saved_model/saved_model.pb").read_bytes()
+    for format in ("onnx", "litert"):
+        assert craug.export(run, tmp_path / format, format).largest_difference < 1e-4
+    assert craug.export(run, tmp_path / "int8", "litert", int8=True).agreement == 1
+
+
 @pytest.mark.parametrize("format", ["onnx", "litert"])
 @pytest.mark.parametrize("backbone", ["gmlp", "resnet18"])
 def test_the_other_backbones_convert(backbone, format, tmp_path):

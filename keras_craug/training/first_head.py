@@ -1,4 +1,4 @@
-"""Fitting a head alone, on an encoder's features."""
+"""The head that the fine-tuning of an ImageNet network starts from."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from keras_craug.training import classifiers
 _MOST_EXAMPLES = 10_000
 
 
-def fit_head(predictor: Predictor, dataset: Dataset) -> None:
+def fit(predictor: Predictor, dataset: Dataset) -> None:
     """Fits the head before fine-tuning, so that a random one does not wreck the features."""
     training = np.random.default_rng(0).permutation(dataset.indices("train"))
     per_class = _MOST_EXAMPLES // len(dataset.classes) + 1

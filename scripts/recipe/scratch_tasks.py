@@ -1,4 +1,4 @@
-"""Small labelled sets, cut from full public ones, with and without wrong labels."""
+"""The tasks for training from scratch: small labelled sets, cut from full public ones."""
 
 import functools
 from dataclasses import dataclass
@@ -18,7 +18,6 @@ class Task:
     labels: int
     wrong: float = 0.0
     unlabeled: bool = False
-    spares_for_search: int = 0
 
 
 TASKS = {
@@ -28,25 +27,23 @@ TASKS = {
     "cifar_clean": Task("cifar", 2000),
     "cifar_wrong": Task("cifar", 2000, wrong=0.3),
     "cifar_unlabeled": Task("cifar", 2000, unlabeled=True),
-    "flowers": Task("flowers", 200, spares_for_search=500),
     "fsdd_clean": Task("fsdd", 400),
     "fsdd_wrong": Task("fsdd", 800, wrong=0.3),
 }
 
 OPTIONS = {
-    "speech": {"sample_rate": 16000, "augment": "words"},
-    "cifar": {},
-    "flowers": {"weights": "imagenet", "image_size": 224},
-    "fsdd": {"sample_rate": 8000, "augment": "words"},
+    "speech": {"backbone": "tc_resnet", "sample_rate": 16000, "augment": "words"},
+    "cifar": {"backbone": "small_convnet"},
+    "fsdd": {"backbone": "tc_resnet", "sample_rate": 8000, "augment": "words"},
 }
 
 
 @functools.cache
-def corpus(data: str, cache: Path, image_size: int | None) -> dict[str, Pair]:
+def corpus(data: str, cache: Path) -> dict[str, Pair]:
     """Returns the splits of a full data set, which are decoded once and kept in `cache`."""
     splits = ("train", "val", "test")
     if not cache.exists():
-        dataset = craug.data.load(data, image_size=image_size)
+        dataset = craug.data.load(data)
         with atomically(cache) as partial:
             np.savez(partial, *(array for split in splits for array in dataset.arrays(split)))
     with np.load(cache) as saved:
@@ -55,22 +52,17 @@ def corpus(data: str, cache: Path, image_size: int | None) -> dict[str, Pair]:
 
 
 def draw(
-    task: Task, full: dict[str, Pair], seed: int, for_search: bool
+    task: Task, full: dict[str, Pair], seed: int
 ) -> tuple[dict[str, Pair], np.ndarray, np.ndarray]:
     """Returns a task's splits, the unused training inputs, and which training labels are wrong.
 
-    Validation is an eighth of training, as in `craug train`. For the search, the rest of the
-    validation pool takes the place of the test set, with some spare training examples where it
-    is small. All these labels are as noisy as the training ones; only the true test set is clean.
+    Validation is an eighth of training, as in `craug train`, and as noisy. The test set is clean.
     """
     random = np.random.default_rng(seed)
     train, spare = _take(full["train"], task.labels, random)
-    val, tuning = _take(full["val"], task.labels // 8, random)
-    if task.spares_for_search:
-        more, _ = _take(spare, task.spares_for_search, random)
-        tuning = tuple(map(np.concatenate, zip(tuning, more, strict=True)))
-    noisy = [_corrupted(pair, task.wrong, random) for pair in (train, val, tuning)]
-    splits = {"train": noisy[0], "val": noisy[1], "test": noisy[2] if for_search else full["test"]}
+    val, _ = _take(full["val"], task.labels // 8, random)
+    noisy = [_corrupted(pair, task.wrong, random) for pair in (train, val)]
+    splits = {"train": noisy[0], "val": noisy[1], "test": full["test"]}
     return splits, spare[0], noisy[0][1] != train[1]
 
 

@@ -1,0 +1,110 @@
+"""Choosing a head's features and penalties by cross-validation."""
+
+import itertools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from keras_craug.evaluation import calibration, metrics, paired
+from keras_craug.evaluation.imbalance import balancing_weights
+from keras_craug.probing.ridge import Equations, Penalties, Ridge
+from keras_craug.probing.spaces import Space
+
+_STRENGTHS = (0.03, 0.2, 1.0, 5.0, 25.0)
+_CONSISTENCIES = (1.0, 6.0)
+
+
+@dataclass(frozen=True)
+class Examples:
+    """What a head may learn from.
+
+    Attributes:
+        views: For each view, `(examples, parts, width)` features. The first is unaugmented.
+        labels: Each example's class, or -1 if it has none.
+        folds: Each example's fold. Copies and group mates share one.
+    """
+
+    views: list[np.ndarray]
+    labels: np.ndarray
+    folds: np.ndarray
+
+    @property
+    def is_labeled(self) -> np.ndarray:
+        return self.labels >= 0
+
+    @property
+    def targets(self) -> np.ndarray:
+        """One-hot labels, with zeros for an unlabelled example."""
+        return (self.labels[:, None] == np.arange(self.labels.max() + 1)).astype("float32")
+
+    def weights(self, of_unlabeled: float) -> np.ndarray:
+        """Returns weights under which every class's labels count equally."""
+        weights = np.full(len(self.labels), of_unlabeled, "float32")
+        weights[self.is_labeled] = balancing_weights(self.labels[self.is_labeled])
+        return weights
+
+
+class Head(NamedTuple):
+    """A linear head, with the evidence for it.
+
+    Attributes:
+        features: The name of its choice of parts.
+        views: The examples' views that it used, in its space.
+        targets: What it was fitted to.
+        held_out: Each example's outputs, from a head that did not see its label.
+    """
+
+    features: str
+    space: Space
+    views: np.ndarray
+    ridge: Ridge
+    penalties: Penalties
+    targets: np.ndarray
+    held_out: np.ndarray
+
+    def weights(self, without: int | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the kernel for the space's joined parts and the bias, perhaps without a fold."""
+        kernel, bias = self.ridge.solve(self.targets, without)
+        return self.space.basis @ kernel, bias
+
+
+def choose(examples: Examples, choices: dict[str, list[int]]) -> Head:
+    """Returns the best head. The first choice of parts stands unless another is clearly better."""
+    candidates = (_best_penalties(examples, name, parts) for name, parts in choices.items())
+    best = usual = next(candidates)
+    for candidate in candidates:
+        gain = paired.in_standard_errors(usual.losses - candidate.losses)
+        if gain > 1 and candidate.losses.mean() < best.losses.mean():
+            best = candidate
+    return best.head
+
+
+class _Scored(NamedTuple):
+    head: Head
+    losses: np.ndarray
+
+
+def _best_penalties(examples: Examples, name: str, parts: list[int]) -> _Scored:
+    space = Space.of(examples.views[0], parts)
+    views, targets = np.stack([space(view) for view in examples.views]), examples.targets
+    labels = examples.labels[examples.is_labeled]
+
+    def scored(used: np.ndarray, consistencies: tuple[float, ...]) -> _Scored:
+        equations, best = Equations(used, examples.weights(0), examples.folds), None
+        for penalties in itertools.starmap(Penalties, itertools.product(_STRENGTHS, consistencies)):
+            ridge = Ridge(equations, penalties)
+            held_out = ridge.out_of_fold(targets)
+            outputs = held_out[examples.is_labeled]
+            outputs = outputs / (outputs.std() + 1e-9)
+            outputs /= calibration.fit_temperature(outputs, labels).temperature
+            losses = metrics.example_losses(outputs, labels) * balancing_weights(labels)
+            if best is None or losses.mean() < best.losses.mean():
+                best = _Scored(Head(name, space, used, ridge, penalties, targets, held_out), losses)
+        assert best is not None
+        return best
+
+    found = [scored(views[:1], (0.0,))]
+    if len(views) > 1:
+        found.append(scored(views, _CONSISTENCIES))
+    return min(found, key=lambda x: x.losses.mean())

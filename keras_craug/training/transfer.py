@@ -1,0 +1,110 @@
+"""The stages of a run on a pretrained encoder, each kept only if held-out labels support it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import keras
+import numpy as np
+
+from keras_craug.data import Dataset
+from keras_craug.evaluation.imbalance import balancing_weights
+from keras_craug.progress import log
+from keras_craug.training import head_stage, network_stage
+from keras_craug.training.checkpoint import of_second_network
+from keras_craug.training.fitted import Fitted, Stage
+from keras_craug.training.head_stage import Probe
+from keras_craug.training.plan import Plan, TransferPlan
+
+# On a scale from guessing to perfect. Labels that are 40% wrong still leave about 0.55.
+_SKILL_OF_A_BLIND_ENCODER = 0.35
+_ERROR_WORTH_A_SECOND_MODEL = 0.02
+
+_TUNING, _SCRATCH = "fine-tuning", "training from scratch"
+
+
+def fit(
+    plan: TransferPlan,
+    dataset: Dataset,
+    checkpoint: Path | None,
+    callbacks: Sequence[keras.callbacks.Callback],
+) -> Fitted:
+    best, probe = head_stage.fit(plan, dataset)
+    stages = list(probe.stages)
+    log.info("%s", "\n".join(map(str, stages)))
+
+    def tune() -> Fitted:
+        tuned = network_stage.fit(
+            _with_safe_preset(plan.tuning, plan, probe),
+            dataset.with_guesses(probe.labels(dataset)),
+            checkpoint,
+            callbacks,
+            start=lambda classifier: probe.load_into(classifier, hold_out_validation=True),
+        )
+        # It learnt the repaired labels, so only the probe can judge the given ones.
+        return replace(tuned, held_out=best.held_out | {"val": tuned.logits(dataset, "val")})
+
+    def from_scratch() -> Fitted:
+        own = checkpoint and of_second_network(checkpoint)
+        return network_stage.fit(
+            _with_safe_preset(plan.scratch, plan, probe), dataset, own, callbacks
+        )
+
+    effort = plan.effort
+    for name, why_not, train, note in (
+        (_TUNING, _why_not_tune(plan, probe), tune, f"{effort.tuned_blocks} blocks"),
+        (_SCRATCH, _why_not_scratch(plan, probe), from_scratch, plan.scratch.backbone.name),
+    ):
+        stage = Stage(name, False, why_not)
+        if not why_not:
+            stage = _judged(name, note, best, candidate := train(), dataset)
+            if stage.kept or plan.stages == "tune":
+                best, stage = candidate, stage._replace(kept=True)
+            if stage.kept and name == _SCRATCH:
+                stages = [earlier._replace(kept=False) for earlier in stages]
+        stages.append(stage)
+        log.info("%s", stage)
+    return replace(best, stages=stages)
+
+
+def _why_not_tune(plan: TransferPlan, probe: Probe) -> str:
+    evidence, effort = probe.evidence, plan.effort
+    if plan.stages == "probe":
+        return "only the probe was asked for"
+    if plan.must_tune:
+        return ""
+    if evidence.skill < _SKILL_OF_A_BLIND_ENCODER and effort.scratch_epochs:
+        return "the encoder sees too little in this data"
+    if evidence.own_error < plan.encoder.files.family.error_worth_tuning:
+        return "the probe leaves too few errors to gain from it"
+    return "" if effort.tuning_epochs else "it needs more --minutes"
+
+
+def _why_not_scratch(plan: TransferPlan, probe: Probe) -> str:
+    if not plan.effort.scratch_epochs:
+        return "the options ask for this encoder"
+    if probe.evidence.skill < _SKILL_OF_A_BLIND_ENCODER:
+        return ""
+    if probe.evidence.own_error < _ERROR_WORTH_A_SECOND_MODEL:
+        return "the probe leaves too few errors to gain from it"
+    return (
+        "" if plan.effort.scratch_is_cheap else "the encoder sees well enough for these --minutes"
+    )
+
+
+def _with_safe_preset(stage: Plan, plan: TransferPlan, probe: Probe) -> Plan:
+    views = stage.format.fixed_views()
+    safe = [views[name].safe_preset for name in probe.misleading_views if views[name].safe_preset]
+    return replace(stage, augment=safe[0]) if safe and plan.may_change_preset else stage
+
+
+def _judged(name: str, note: str, best: Fitted, candidate: Fitted, dataset: Dataset) -> Stage:
+    """A candidate must be right more often on the validation split, and have a lower loss."""
+    task, labels = dataset.task, dataset.labels[dataset.indices("val")]
+    logits = [fitted.logits(dataset, "val") for fitted in (best, candidate)]
+    before, after = (
+        float(np.mean(task.is_right(x, labels) * balancing_weights(labels))) for x in logits
+    )
+    loss_before, loss_after = (task.calibration(x, labels).loss for x in logits)
+    kept = loss_after < loss_before and after > before + 1e-9
+    return Stage(name, kept, note, len(labels), before, after)

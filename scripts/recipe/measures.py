@@ -1,0 +1,78 @@
+"""What one experiment of plan.toml does."""
+
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import peer_tasks
+import scratch_tasks
+from sklearn.metrics import roc_auc_score
+
+from keras_craug import storage
+from keras_craug.data import Dataset
+from keras_craug.experiments import controls, records, trials
+from keras_craug.experiments.records import Record
+from keras_craug.options import Options
+from keras_craug.training import recipe
+from keras_craug.training.checkpoint import remove as remove_checkpoint
+
+
+def from_scratch(
+    name: str, places: Mapping[str, str], options: dict[str, Any], checkpoint: Path
+) -> Record:
+    task = scratch_tasks.TASKS[name]
+    options = scratch_tasks.OPTIONS[task.corpus] | options
+    method, asked = options.pop("method", controls.DEFAULT), Options(**options)
+    cache = storage.cache_folder() / f"recipe-{task.corpus}.npz"
+    splits, spare, is_wrong = scratch_tasks.draw(
+        task, scratch_tasks.corpus(places[task.corpus], cache), asked.seed
+    )
+    dataset = recipe.load_for(asked, splits, spare if task.unlabeled else None)
+    record, fitted = trials.train_and_test(*controls.arrange(method, asked, dataset), checkpoint)
+    if is_wrong.any():
+        inputs, labels = splits["train"]
+        doubt = dataset.task.doubt(fitted.predictor.logits(inputs), labels)
+        record.scores["suspects_auc"] = float(roc_auc_score(is_wrong, doubt))
+    return record
+
+
+def beside_peer(
+    name: str, places: Mapping[str, str], options: dict[str, Any], checkpoint: Path
+) -> Record:
+    """Runs our method or the peer on each of the task's folds, and pools their test examples."""
+    options = dict(options)
+    method, flags = options.pop("method", controls.DEFAULT), options.pop("peer", None)
+    asked, folds = Options(**options), []
+    for fold, source in enumerate(peer_tasks.TASKS[name].sources(places, asked.seed)):
+        dataset = recipe.load_for(asked, source)
+        if flags is None:
+            own = checkpoint.with_stem(f"{checkpoint.stem}-{fold}")
+            folds.append(trials.train_and_test(*controls.arrange(method, asked, dataset), own)[0])
+            remove_checkpoint(own)
+        else:
+            folds.append(_peer(places["peers"], flags, dataset))
+    is_right = [x for record in folds for x in record.by_example().values()]
+    outcomes = records.outcomes(range(len(is_right)), map(bool, is_right))
+    return replace(folds[-1], scores={"accuracy": float(np.mean(is_right))}, outcomes=outcomes)
+
+
+def _peer(python: str, flags: list[str], dataset: Dataset) -> Record:
+    """The peer learns from the training and the validation split, and hears whole recordings."""
+    learnt, tested = np.union1d(*map(dataset.indices, ("train", "val"))), dataset.indices("test")
+    length = max(dataset.format.shape[0], int(np.median(dataset.store.lengths)))
+    rate = dataset.format.settings.get("sample_rate", 0)
+    whole = replace(dataset, format=replace(dataset.format, samples=length)) if rate else dataset
+    train, test = (np.stack([*map(whole.window, indices)]) for indices in (learnt, tested))
+    with tempfile.TemporaryDirectory() as folder:
+        examples, answers = Path(folder, "examples.npz"), Path(folder, "answers.npy")
+        np.savez(examples, train=train, test=test, labels=dataset.labels[learnt], sample_rate=rate)
+        script = Path(__file__).with_name("peer.py")
+        subprocess.run(
+            [python, script, examples, answers, storage.cache_folder(), *flags], check=True
+        )
+        is_right = np.load(answers) == dataset.labels[tested]
+    return Record({"peer": flags}, {}, records.outcomes(tested, is_right))
