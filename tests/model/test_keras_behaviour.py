@@ -232,7 +232,8 @@ def test_jax_trains_a_whole_run_where_tensorflow_cannot_be_imported(tmp_path):
         labels = np.arange(80) % 2
         images = np.random.default_rng(0).integers(0, 60, (80, 8, 8, 3))
         images += 190 * labels[:, None, None, None]
-        print(craug.train((images, labels), sys.argv[1], backbone=sys.argv[2], epochs=2)["test_accuracy"])
+        metrics = craug.train((images, labels), sys.argv[1], backbone=sys.argv[2], epochs=2)
+        print(metrics["test_accuracy"])
     """
     encoder = f"hf:{tiny_encoders.write('dinov2', tmp_path / 'encoder')}"
     assert helpers.python(code, tmp_path / "run", encoder, KERAS_BACKEND="jax") == "1.0\n"

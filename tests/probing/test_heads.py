@@ -39,7 +39,7 @@ def test_out_of_fold_outputs_are_scikit_learns():
 def test_consistency_turns_the_head_away_from_what_views_change():
     """Two features tell the class equally well, and the views disturb the first."""
     plain = (np.eye(2)[TRUTH % 2, :1] + random().normal(0, 0.3, (COUNT, 2))).astype("float32")
-    equations = Equations(np.stack([plain + [0.3, 0], plain - [0.3, 0]]), np.ones(COUNT), FOLDS)
+    equations = Equations(plain + np.array([[[0.3, 0]], [[-0.3, 0]]]), np.ones(COUNT), FOLDS)
     without, with_term = (
         Ridge(equations, Penalties(1, weight)).solve(np.eye(2)[TRUTH % 2])[0][:, 0]
         for weight in (0, 10)
