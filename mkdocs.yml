@@ -19,5 +19,5 @@ nav:
   - index.md
   - Guides: [images.md, audio.md, text.md, model.md, deployment.md, devices.md, ecosystem.md]
   - Reference: [data.md, runs.md, augmentation.md, gallery.md, commands.md, api.md]
-  - Evidence: [recipe.md, reproduction.md, theory.md, performance.md]
+  - Evidence: [recipe.md, scratch.md, reproduction.md, theory.md, performance.md]
   - architecture.md

@@ -59,6 +59,7 @@ RESULTS = {
     "model.md": lambda x: (
         "unlabeled_loss" in x.model.history.history
         and serves_as("saved_models/invariant", x.invariant)
+        and len(x.pretrained.trainable_weights) == 2
     ),
     "text.md": lambda x: has_trained(x.model) and x.model.history.history["consistency_loss"][0],
 }

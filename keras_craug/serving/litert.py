@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import re
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import numpy as np
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 
+from keras_craug.backbones.transformer import TransformerBlock
 from keras_craug.internals import layers_within
 from keras_craug.layers import LogMelSpectrogram
 from keras_craug.predictor import Predictor
@@ -27,7 +29,7 @@ def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = Non
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         model = converter.convert()
         if calibration is not None:
-            model = _quantized(converter, calibration, _front_end_tensors(model, predictor))
+            model = _quantized(converter, calibration, _float_tensors(model, predictor))
     path.write_bytes(model)
 
 
@@ -49,9 +51,15 @@ def _quantized(converter: tf.lite.TFLiteConverter, inputs: np.ndarray, spared: l
     ).get_nondebug_quantized_model()
 
 
-def _front_end_tensors(model: bytes, predictor: Predictor) -> list[str]:
-    """Names what must stay float: eight bits span 48 dB, and a spectrogram needs twice that."""
+def _float_tensors(model: bytes, predictor: Predictor) -> list[str]:
+    """Names what eight bits would ruin.
+
+    They span 48 dB, and a spectrogram needs twice that. A transformer's tokens have a few huge
+    values, so only its dense layers, which hold nearly all of the weights, are quantized.
+    """
     layers = layers_within(predictor.classifier)
-    scopes = [x.name for x in layers if isinstance(x, LogMelSpectrogram)]
     names = [tensor["name"] for tensor in Interpreter(model_content=model).get_tensor_details()]
+    if any(isinstance(layer, TransformerBlock) for layer in layers):
+        return [name for name in names if not re.search(r"block\d\w*/dense", name)]
+    scopes = [layer.name for layer in layers if isinstance(layer, LogMelSpectrogram)]
     return [name for name in names if any(scope in name for scope in scopes)]

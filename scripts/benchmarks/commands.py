@@ -1,9 +1,10 @@
 """Times each command, and its peak memory, on generated photos at 1x and 10x.
 
-python scripts/benchmarks/commands.py [COUNT...]
+python scripts/benchmarks/commands.py [COUNT...] [OPTION_OF_TRAIN...]
 """
 
 import io
+import itertools
 import os
 import subprocess
 import sys
@@ -41,13 +42,16 @@ def report(title: str, *arguments: object) -> None:
 
 
 if __name__ == "__main__":
-    for count in [int(count) for count in sys.argv[1:]] or [6000, 60000]:
+    counts = list(itertools.takewhile(str.isdecimal, sys.argv[1:]))
+    options = sys.argv[1 + len(counts) :]
+    for count in map(int, counts or (6000, 60000)):
         with tempfile.TemporaryDirectory() as folder:
             data, run = Path(folder, "data"), Path(folder, "run")
+            os.environ["CRAUG_CACHE"] = str(Path(folder, "cache"))
             write_photos(data, count)
             print(f"{count:,} photos")
             report("check", "check", data)
-            report("train, 1 epoch", "train", data, "--out", run, "--epochs", 1)
+            report("train", "train", data, "--out", run, *options)
             report("evaluate", "evaluate", run)
             report("predict all", "predict", run, data)
             report("predict one", "predict", run, data / "class0/0.jpg")

@@ -107,6 +107,17 @@ def augment(name: str, side: int, batch: int) -> dict:
     return layer_rate(LAYERS[name](side), inputs)
 
 
+def encode(backbone: str, precision: str) -> dict:
+    """Examples a second through a pretrained encoder, compiled as a run compiles it."""
+    fastest = Device.at_hand().precision(gains_from_bfloat16=True)
+    keras.config.set_dtype_policy(fastest if precision == "fastest" else precision)
+    inputs = (timing.images(8, 224) if backbone == "dinov2" else timing.waveforms(64)).astype("f")
+    model = getattr(craug.backbones, backbone)(inputs.shape[1:], timing.CLASSES)
+    model.compile(jit_compile=True)
+    rate = timing.rate(lambda: model.predict_on_batch(inputs), len(inputs))
+    return rate | {"precision": keras.config.dtype_policy().name}
+
+
 def fidelity(name: str) -> dict:
     def change(waveform: np.ndarray, amount: float) -> np.ndarray:
         make = (

@@ -56,10 +56,17 @@ def augmentation_row(title: str, libraries: list[str], **shape: Any) -> Row:
     return Row(title, Case("ours", "augment", shape), peers)
 
 
+def encoding_row(backbone: str, precision: str) -> Row:
+    options = {"backbone": backbone, "precision": precision}
+    peers = {"transformers": Case("peer_encoders", "encode", options)}
+    return Row(f"encode: {backbone}, {precision}", Case("ours", "encode", options), peers)
+
+
 IMAGE_LIBRARIES = ["albumentations", "kornia", "torchvision"]
 PAPER = {"network": "resnet18", "side": 32, "batch": 32}
 BARE = PAPER | {"precision": "float32", "wrapper": "bare"}
 ROWS = [
+    *(encoding_row(x, y) for x in ("dinov2", "whisper") for y in ("float32", "fastest")),
     *step_rows("step: ResNet-18, 32 px", authors=True, **PAPER),
     *step_rows(
         "step: ResNet-18, small stem", authors=True, **PAPER | {"network": "resnet18_small_stem"}
@@ -94,14 +101,14 @@ def measure(case: Case, python: str) -> dict[str, Any]:
     return json.loads(done.stdout.splitlines()[-1])
 
 
-def report(row: Row, pythons: dict[str, str | None]) -> None:
+def report(row: Row, peers: str | None) -> None:
     ours = measure(row.ours, sys.executable)
     precision = ours.get("precision", "float32")
     print(
         f"{row.title}: {ours['rate']:,.1f} a second in {precision}, compile {ours['compile']:.1f} s"
     )
     for name, case in row.peers.items():
-        if python := pythons[case.script]:
+        if python := sys.executable if case.script == "ours" else peers:
             rate = measure(case, python)["rate"]
             print(f"  {ours['rate'] / rate:6.2f}x {name} ({rate:,.1f})", flush=True)
 
@@ -138,7 +145,7 @@ if __name__ == "__main__":
 
     for row in ROWS:
         if wanted(row.title):
-            report(row, {"ours": sys.executable, "peers": arguments.peers})
+            report(row, arguments.peers)
     if wanted("quality"):
         report_fidelity(arguments.peers)
     if wanted("start-up"):

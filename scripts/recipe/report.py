@@ -1,4 +1,4 @@
-"""Rewrites the tables of docs/recipe.md from the records."""
+"""Rewrites the tables of docs/recipe.md and docs/scratch.md from the records."""
 
 import re
 import statistics
@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import peer_tasks
+
 from keras_craug.experiments import records
 from keras_craug.experiments.records import Record
 
 HERE = Path(__file__).parent
-PAGE = HERE.parents[1] / "docs" / "recipe.md"
-HEADER = ["task", "seeds", "augmentation alone", "default", "gain (95% interval)", "suspects AUC"]
+DOCS = HERE.parents[1] / "docs"
+GAIN = "gain (95% interval)"
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -40,9 +42,9 @@ def under_each_rule(runs: list[Record]) -> Iterator[list[Record]]:
             yield [replace(x, scores={"accuracy": x.scores[rule]}, outcomes="") for x in runs]
 
 
-def results(stage: str) -> str:
-    """Sets the default beside its strongest control."""
-    runs, rows = by_task_and_method(stage), []
+def from_scratch() -> str:
+    """Sets the small networks' recipe beside its strongest control."""
+    runs, rows = by_task_and_method("scratch"), []
     for task in (task for task, method in runs if method == "default"):
         ours = runs[task, "default"]
         # A control has no use for unlabelled data, so the shorter one of the clean task counts too.
@@ -59,12 +61,38 @@ def results(stage: str) -> str:
         alone = f"{spread(control)}, decay {control[0].settings['weight_decay']:.2g}"
         gain = records.gain(ours, control).in_points()
         rows.append([task, str(len(ours)), alone, spread(ours), gain, area])
-    return table(HEADER, rows)
+    header = ["task", "seeds", "augmentation alone", "CR-Aug", GAIN, "suspects AUC"]
+    return table(header, rows)
+
+
+def beside_peer(stage: str) -> str:
+    """Sets the default beside whichever form of the peer tested best."""
+    runs, rows = by_task_and_method(stage), []
+    for task in (task for task in peer_tasks.TASKS if (task, "default") in runs):
+        ours = runs[task, "default"]
+        peers = {
+            method: theirs
+            for (name, method), theirs in runs.items()
+            if name == task and method.startswith("peer") and len(theirs) == len(ours)
+        }
+        beside = ["not run", "", ""]
+        if peers:
+            best = max(peers, key=lambda method: records.mean_accuracy(peers[method]))
+            errors = (1 - records.mean_accuracy(ours), 1 - records.mean_accuracy(peers[best]))
+            ratio = f"{errors[0] / errors[1]:.2f}" if errors[1] else ""
+            gain = records.gain(ours, peers[best]).in_points()
+            beside = [f"{spread(peers[best])} (`{best}`)", gain, ratio]
+        rows.append([task, str(len(ours)), spread(ours), *beside])
+    return table(["task", "seeds", "default", "peer", GAIN, "our errors over the peer's"], rows)
+
+
+def rewrite(page: Path, stage: str, text: str) -> None:
+    pattern = f"(?s)(<!-- {stage} -->\n).*?(<!-- end -->)"
+    content = re.sub(pattern, rf"\g<1>{text}\n\g<2>", page.read_text(encoding="utf-8"))
+    page.write_text(content, encoding="utf-8")
 
 
 if __name__ == "__main__":
-    page = PAGE.read_text(encoding="utf-8")
-    for stage in ("final", "confirm"):
-        pattern = f"(?s)(<!-- {stage} -->\n).*?(<!-- end -->)"
-        page = re.sub(pattern, rf"\g<1>{results(stage)}\n\g<2>", page)
-    PAGE.write_text(page, encoding="utf-8")
+    for stage in ("pretrained", "unseen"):
+        rewrite(DOCS / "recipe.md", stage, beside_peer(stage))
+    rewrite(DOCS / "scratch.md", "scratch", from_scratch())
