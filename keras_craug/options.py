@@ -19,6 +19,8 @@ DATA_OPTIONS = (
     "clip_seconds",
     "group_pattern",
     "skip_unreadable",
+    "column",
+    "exclude",
 )
 _TRAINING_OPTIONS = (
     *("epochs", "batch_size", "learning_rate", "freeze"),
@@ -45,7 +47,10 @@ class Options:
         le=4096,
     )
     sample_rate: int | None = _option(
-        None, "In hertz. Default: the files' own, up to 16000.", ge=4000, le=192_000
+        None,
+        "In hertz. Default: the files' own, up to 16000 or what their sound needs.",
+        ge=4000,
+        le=500_000,
     )
     clip_seconds: float | None = _option(
         None, "Default: covers 95% of recordings, up to 4.", ge=0.05, le=600
@@ -54,6 +59,12 @@ class Options:
         None, "A regex. Paths with the same first capture stay in one split."
     )
     skip_unreadable: bool = _option(False, "Leave out unreadable files rather than stop.")
+    column: tuple[str, ...] = _option(
+        (), "ROLE=NAME: a table's column for path, label, group, split or fold. May be repeated."
+    )
+    exclude: tuple[str, ...] = _option(
+        (), "A glob of files or folders to leave out. May be repeated."
+    )
 
     minutes: float | None = _option(
         None, "The time to aim for. Default: 5, and more past 500 files.", gt=0, le=10**6
@@ -100,6 +111,7 @@ class Options:
         """Checks each value's type and limits."""
         import pydantic
 
+        values = {k: as_list(v) if k in ("column", "exclude") else v for k, v in values.items()}
         try:
             return pydantic.TypeAdapter(cls).validate_python(values)
         except pydantic.ValidationError as error:
@@ -116,11 +128,18 @@ class Options:
         return {name: getattr(self, name) for name in DATA_OPTIONS}
 
 
+def as_list(value: Any) -> Any:
+    """Takes one string for a list of them, and `{"label": "breed"}` for `["label=breed"]`."""
+    if isinstance(value, dict):
+        return [f"{key}={name}" for key, name in value.items()]
+    return [value] if isinstance(value, str) else value
+
+
 def given(keywords: dict[str, Any], config: str | os.PathLike | None = None) -> dict[str, Any]:
     """Returns the checked options that were set: by a keyword, or else in a config file."""
     values = _read(config) if config else {}
     for name, value in keywords.items():
-        if value is not None:
+        if value is not None and value != []:
             values[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
     if values.get("backbone") == "auto":
         del values["backbone"]

@@ -13,7 +13,7 @@ import keras
 import keras_craug
 from keras_craug.ops import backend
 
-_RECORDED_PACKAGES = ("keras", "tensorflow", "jax", "numpy", "pillow", "soundfile", "soxr")
+_RECORDED_PACKAGES = ("keras", "tensorflow", "jax", "numpy", "pillow", "av", "soundfile", "soxr")
 
 
 def commit() -> str:

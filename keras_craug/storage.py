@@ -50,9 +50,11 @@ def locked(path: Path) -> Iterator[bool]:
         lock.release()
 
 
-def first_free(pattern: str) -> Path:
+def first_free(pattern: str, folder: Path = Path()) -> Path:
     """Returns the path with the lowest number in place of `{}` that does not exist."""
-    return next(path for n in itertools.count(1) if not (path := Path(pattern.format(n))).exists())
+    return next(
+        path for n in itertools.count(1) if not (path := folder / pattern.format(n)).exists()
+    )
 
 
 def remove(path: Path) -> None:

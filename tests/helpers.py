@@ -84,6 +84,17 @@ def write_pictures(root, per_class=20, seed=0):
     return root
 
 
+def scenes(count, seed=0):
+    """Returns different pictures with both coarse and fine shapes, as photos have."""
+    generator = random(seed)
+
+    def layer(side):
+        noise = generator.integers(0, 256, (side, side, 3), dtype="uint8")
+        return Image.fromarray(noise).resize((64, 64), Image.Resampling.BICUBIC)
+
+    return [Image.blend(layer(4), layer(12), 0.35) for _ in range(count)]
+
+
 def write_tones(root, per_class=20):
     """Writes class folders of noisy tones of mixed lengths, at 8 kHz."""
     generator = random()

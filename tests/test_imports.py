@@ -27,15 +27,16 @@ MAY_IMPORT = {
     "invariance": {"model"},
     "presets": {"layers"},
     "backbones": {"layers", "media", "ops"},
-    "modalities": {"media", "presets"},
+    "modalities": {"copies", "media", "presets"},
     "tasks": {"evaluation"},
+    "copies": set(),
     "probing": {"evaluation"},
     "predictor": {"modalities", "tasks"},
-    "data": {"media", "modalities", "tasks"},
+    "data": {"copies", "media", "modalities", "options", "tasks"},
 }
 MAY_IMPORT["training"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = {"data", "evaluation", "options", "provenance", "training"}
-MAY_IMPORT["reports"] = {"backbones", "data", "evaluation", "predictor", "training"}
+MAY_IMPORT["reports"] = {"backbones", "data", "evaluation", "modalities", "predictor", "training"}
 MAY_IMPORT["serving"] = {"backbones", "data", "layers", "modalities", "predictor"}
 MAY_IMPORT["runs"] = set(MAY_IMPORT)
 MAY_IMPORT["cli"] = {"options", "runs", "serving"}
@@ -82,7 +83,7 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_only_the_readers_and_the_modalities_ask_which_modality_it_is():
     question = re.compile(r"""[=!]= "(image|audio)"|isinstance\(.*(Images|Audio)\)""")
     asking = {x for x in MODULES if question.search((PACKAGE / x).read_text(encoding="utf-8"))}
-    assert asking == {"media/audio.py"}
+    assert asking == {"media/audio.py", "data/sources/folders.py"}
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,10 @@ class Family(abc.ABC):
     @abc.abstractmethod
     def preprocessing(self, masks: list[keras.Layer], **shape: Any) -> list[keras.Layer]: ...
 
+    def misses_part(self, **shape: Any) -> bool:
+        """Whether inputs of the run's shape hold something that never reaches it."""
+        return False
+
     def misfit(self, **shape: Any) -> str:
         """Says why it cannot take inputs of the run's shape, if it cannot."""
         return ""
@@ -189,6 +193,9 @@ class Whisper(Family):
         """Leaves out the masks, with which fine-tuning ended below the frozen probe."""
         rate, bands = shape["sample_rate"], self.config["num_mel_bins"]
         return [front_ends.WhisperSpectrogram(sample_rate=rate, bands=bands)]
+
+    def misses_part(self, **shape: Any) -> bool:
+        return shape["sample_rate"] > front_ends.WHISPER_RATE
 
     def misfit(self, **shape: Any) -> str:
         most = self.config["max_source_positions"]

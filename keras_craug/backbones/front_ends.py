@@ -15,6 +15,7 @@ WHISPER_RATE = 16000
 WHISPER_HOP_SECONDS = 0.01
 _WHISPER_WINDOW_SECONDS = 0.025
 _PADDING_HOPS = 2
+_BINS = 202  # Up to 8 kHz, at any sample rate.
 
 
 @register
@@ -30,12 +31,12 @@ class WhisperSpectrogram(keras.layers.Layer):
         self.window = 2 * round(_WHISPER_WINDOW_SECONDS * sample_rate / 2)
         self.hop = round(WHISPER_HOP_SECONDS * sample_rate)
         filters = mel.filter_bank(sample_rate, self.window, bands, 0, WHISPER_RATE / 2)
-        self.filters = filters * np.float32(WHISPER_RATE / sample_rate) ** 2
+        self.filters = filters[:_BINS] * np.float32(WHISPER_RATE / sample_rate) ** 2
 
     def call(self, waveforms: Tensor, training: bool = False) -> Tensor:
         margin, frames = _PADDING_HOPS * self.hop, waveforms.shape[1] // self.hop
         padded = ops.pad(waveforms, [[0, 0], [margin, margin]], "reflect")
-        power = spectral.power(padded, self.window, self.hop, portable=not training)
+        power = spectral.power(padded, self.window, self.hop, portable=not training, bins=_BINS)
         energy = ops.matmul(power[:, _PADDING_HOPS : _PADDING_HOPS + frames], self.filters)
         bels = ops.log(ops.maximum(energy, 1e-10)) / math.log(10)
         return ops.maximum(bels, ops.max(bels, axis=(1, 2), keepdims=True) - 8) / 4 + 1

@@ -10,19 +10,19 @@ IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STDDEV = (0.229, 0.224, 0.225)
 
 
-def raw_pixels(masks: list[keras.Layer], **_: int) -> list[keras.Layer]:
+def raw_pixels(masks: list[keras.Layer], **_: object) -> list[keras.Layer]:
     return masks
 
 
-def centred_pixels(masks: list[keras.Layer], **_: int) -> list[keras.Layer]:
+def centred_pixels(masks: list[keras.Layer], **_: object) -> list[keras.Layer]:
     return [*masks, standardizing(0.5, 0.5)]
 
 
-def imagenet_pixels(masks: list[keras.Layer], **_: int) -> list[keras.Layer]:
+def imagenet_pixels(masks: list[keras.Layer], **_: object) -> list[keras.Layer]:
     return [*masks, standardizing(IMAGENET_MEAN, IMAGENET_STDDEV)]
 
 
-def log_mel(masks: list[keras.Layer], *, sample_rate: int, **_: int) -> list[keras.Layer]:
+def log_mel(masks: list[keras.Layer], *, sample_rate: int, **_: object) -> list[keras.Layer]:
     scaling = keras.layers.Rescaling(1 / 20, 2, dtype="float32")
     return [LogMelSpectrogram(sample_rate=sample_rate), *masks, scaling]
 

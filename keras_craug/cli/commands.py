@@ -11,6 +11,9 @@ from keras_craug.cli import options as opt
 from keras_craug.cli import printing
 from keras_craug.cli.session import running
 from keras_craug.options import DATA_OPTIONS, given
+from keras_craug.storage import cache_folder, first_free
+
+_READING = ("group_pattern", "column", "exclude")
 
 app = typer.Typer(
     help="Train image and audio classifiers with CR-Aug, and export them.",
@@ -44,11 +47,20 @@ def demo() -> None:
 
 
 @app.command()
-@opt.with_flags("group_pattern")
-def check(data: opt.Data, **options: Any) -> None:
+@opt.with_flags(*_READING)
+def check(
+    data: opt.Data,
+    out: Annotated[
+        Path | None, Option(help="A picture of the copies. Default: copies-N.png.")
+    ] = None,
+    **options: Any,
+) -> None:
     """Report class counts, sizes, unreadable files and copies. Exit 1 on a problem."""
     with running():
-        health = craug.check(data, **options)
+        # The default must not land among the data, where the next run would read it.
+        is_inside = Path.cwd().is_relative_to(Path(data).expanduser().resolve())
+        out = out or first_free("copies-{}.png", cache_folder() if is_inside else Path())
+        health = craug.check(data, out=out, **given(options))
         printing.health(health)
     raise typer.Exit(int(health.has_problems))
 
@@ -115,7 +127,7 @@ def compare(
 
 
 @app.command()
-@opt.with_flags("skip_unreadable")
+@opt.with_flags("skip_unreadable", *_READING)
 def evaluate(
     run: opt.Run,
     data: Annotated[str | None, Argument(metavar="[DATA]", help="Default: the run's own.")] = None,
@@ -126,7 +138,7 @@ def evaluate(
 ) -> None:
     """Score a run on its test split, or on other labelled data."""
     with running():
-        scores = craug.evaluate(run, data, split=split, average=average, **options)
+        scores = craug.evaluate(run, data, split=split, average=average, **given(options))
         (printing.as_json if json else printing.scores)(scores)
 
 

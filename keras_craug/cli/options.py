@@ -44,6 +44,7 @@ def _flag(option: dataclasses.Field) -> inspect.Parameter:
     """A flag that is left out gives None. `Options` checks the values of the others."""
     kinds = {option.type, *typing.get_args(option.type)}
     kind: Any = next((x for x in (bool, int, float) if x in kinds), str)
+    kind = list[str] if option.default == () else kind
     flag = Option(f"--{option.name.replace('_', '-')}", help=option.metadata["help"])
     return inspect.Parameter(
         option.name,

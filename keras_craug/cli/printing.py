@@ -29,6 +29,8 @@ def trained(metrics: dict[str, Any], run: Path) -> None:
     if not metrics:  # Only the chief of a distributed run reports.
         return
     print("Test", _accuracy({name.removeprefix("test_"): x for name, x in metrics.items()}))
+    if untested := metrics.get("untested_classes"):
+        print(f"The score says nothing of {some_of(untested)}, for want of a test file.")
     if why := metrics.get("why_not_pretrained"):
         print(f"It was trained from scratch, because {why}.")
     kept = f"Kept epoch {metrics['kept_epoch']} of {metrics['epochs']}"
@@ -73,6 +75,7 @@ def exported(export: Export) -> None:
 def health(report: Health) -> None:
     totals = sum(report.counts.values(), Counter[str]())
     splits = [split for split in ("train", "val", "test", "all") if split in totals]
+    print(report.reading)
     print(f"{totals.total()} readable {report.modality} files in {len(report.counts)} classes")
     _table(("class", *splits), ((k, *(row[s] for s in splits)) for k, row in report.counts.items()))
     if report.sizes:
@@ -86,15 +89,23 @@ def health(report: Health) -> None:
     for path, reason in report.unreadable.items():
         print(f"  {path}: {reason}")
     for title, sets in (
-        ("Sets of duplicates", report.duplicates),
+        ("Sets of copies", report.duplicates),
         ("Under two labels", report.conflicts),
         ("In two splits", report.leaks),
     ):
         print(f"{title}: {len(sets)}")
         for copies in sets:
             print(" ", " = ".join(f"{example.name} ({example.label})" for example in copies))
+    if report.picture:
+        print(f"Pairs of them are drawn in {report.picture}")
+    if report.crowded:
+        print("Too alike to tell copies from look-alikes:", some_of(report.crowded, 20))
+    if report.masks:
+        print(f"Masks, which are left out: {some_of(x.name for x in report.masks)}")
     if report.leaked_groups:
         print("Groups in two splits:", some_of(report.leaked_groups, 20))
+    if report.refusal:
+        print(f"`craug train` would stop: {report.refusal}")
 
 
 def _accuracy(scores: dict[str, Any]) -> str:

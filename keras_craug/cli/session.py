@@ -15,6 +15,7 @@ from keras_craug.errors import InputError
 from keras_craug.progress import console, log
 
 _INTERRUPTED = 130
+_BACKENDS = ("tensorflow", "jax")
 
 
 @contextlib.contextmanager
@@ -26,10 +27,17 @@ def running(advice: str = "") -> Iterator[None]:
     log.setLevel(logging.INFO)
     log.handlers, log.propagate = [_Notes()], False
     try:
+        if (backend := os.environ.get("KERAS_BACKEND") or "tensorflow") not in _BACKENDS:
+            raise InputError(f"KERAS_BACKEND is {backend}. Set it to {' or '.join(_BACKENDS)}.")
         with _quiet_libraries():
             yield
     except InputError as error:
         console.print(f"Error: {error}")
+        raise typer.Exit(2) from None
+    except ModuleNotFoundError as error:
+        if error.name not in (*_BACKENDS, "torch"):
+            raise
+        console.print(f"Error: {error.name} is not installed. Install it, or set KERAS_BACKEND.")
         raise typer.Exit(2) from None
     except BrokenPipeError:
         raise

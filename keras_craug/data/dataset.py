@@ -10,7 +10,16 @@ import numpy as np
 
 from keras_craug.data import splits
 from keras_craug.data.batches import Batches, Shuffled
-from keras_craug.data.examples import UNLABELED, Example, Source, checked_split
+from keras_craug.data.copies import Copies
+from keras_craug.data.examples import (
+    EXCLUDED,
+    LEFT_OUT,
+    MASK,
+    UNLABELED,
+    Example,
+    Source,
+    checked_split,
+)
 from keras_craug.data.store import Store
 from keras_craug.errors import InputError, some_of
 from keras_craug.modalities import Modality
@@ -31,6 +40,8 @@ class Dataset:
         unsplit: The same examples, with only the splits that the source gave.
         labels: Each example's label, or -1 if it has none.
         digests: What identifies each example's content.
+        fingerprints: What each example's near-copies are found by.
+        copies: The sets of identical examples and near-copies.
         skipped: Why each unreadable file was left out.
         store: The contents, under the examples' indices.
     """
@@ -42,6 +53,8 @@ class Dataset:
     unsplit: list[Example]
     labels: np.ndarray
     digests: list[str]
+    fingerprints: list[np.ndarray]
+    copies: Copies
     skipped: dict[str, str]
     store: Store
 
@@ -109,31 +122,51 @@ class Dataset:
 
     def fold(self, index: int, count: int, seed: int) -> Self:
         """Returns the dataset with one of `count` folds of the labelled examples as its test."""
-        folds = splits.folds(self.unsplit, self.digests, count, seed)
+        folds = splits.folds(self.unsplit, self.copies.sets.tolist(), count, seed)
         if (filled := len(set(folds.values()))) < count:
             raise InputError(f"The groups or different files fill only {filled} of {count} folds.")
         given = ["test" if folds.get(i) == index else None for i in range(len(self.unsplit))]
         return self._split(
-            [replace(x, split=s) for x, s in zip(self.unsplit, given, strict=True)], seed
+            [
+                x if x.split == MASK else replace(x, split=s)
+                for x, s in zip(self.unsplit, given, strict=True)
+            ],
+            seed,
         )
 
     def training_folds(self, count: int, seed: int) -> dict[int, int]:
         """Returns the fold of each training example, by index. Few groups fill fewer folds."""
         training = [x if x.split == "train" else replace(x, label="") for x in self.examples]
-        return splits.folds(training, self.digests, count, seed)
+        return splits.folds(training, self.copies.sets.tolist(), count, seed)
 
     def with_guesses(self, labels: np.ndarray) -> Self:
         """Returns the dataset with other labels, and its unlabelled examples among the training."""
         moved = [replace(x, split="train") if x.split == UNLABELED else x for x in self.examples]
         return replace(self, examples=moved, labels=labels)
 
+    def with_splits(self, names: list[str]) -> Self:
+        assigned = zip(self.unsplit, names, strict=True)
+        return replace(self, examples=[replace(x, split=split) for x, split in assigned])
+
+    def left_out(self) -> dict[str, list[str]]:
+        """Returns the names of the examples that are not used, by the reason."""
+        names = {
+            why: [x.name for x in self.examples if x.split == k] for k, why in LEFT_OUT.items()
+        }
+        return {why: found for why, found in names.items() if found}
+
+    def untested_classes(self) -> list[str]:
+        tested = {example.label for example in self.examples if example.split == "test"}
+        return [name for name in self.classes if name not in tested]
+
     def without_unlabeled(self) -> Self:
-        hidden = [x if x.label else replace(x, split=splits.EXCLUDED) for x in self.examples]
+        hidden = [x if x.label else replace(x, split=EXCLUDED) for x in self.examples]
         return replace(self, examples=hidden)
 
     def _split(self, examples: list[Example], seed: int) -> Self:
-        assigned = zip(examples, splits.assign(examples, self.digests, seed), strict=True)
-        return replace(self, examples=[replace(x, split=split) for x, split in assigned])
+        return self.with_splits(
+            splits.assign(examples, self.digests, self.copies.sets.tolist(), seed)
+        )
 
     def fingerprint(self) -> str:
         """Changes if any example's name, label, split or content does."""

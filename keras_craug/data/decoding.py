@@ -9,10 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from keras_craug import progress
-from keras_craug.data.examples import Example
+from keras_craug.data.examples import MASK, Example
 from keras_craug.errors import InputError
 from keras_craug.media.header import Header
-from keras_craug.modalities import Modality, Wishes
+from keras_craug.modalities import Modality, Probed, Wishes
 
 _VALUES_IN_FLIGHT = 2**27
 _EXAMPLES_IN_FLIGHT = 256
@@ -45,11 +45,12 @@ class Decoder:
                 self.failures[example.location] = str(error)
 
     def suitable_format(self, wishes: Wishes) -> Modality:
-        """Fills in the shape from the headers, leaving out a test split that the source gave."""
+        """Fills in the shape and the decoding, leaving out a test split that the source gave."""
         if not self.headers:
             self.report_failures(skip=False)
-        learnt = [header for x, header in self.headers.items() if x.label and x.split != "test"]
-        return self.modality.suiting(learnt or list(self.headers.values()), wishes)
+        learnt = [x for x in self.headers if x.label and x.split not in ("test", MASK)]
+        probed = [Probed(x.content, x.label, self.headers[x]) for x in learnt or self.headers]
+        return self.modality.suiting(probed, wishes)
 
     def decode(self, format: Modality) -> Iterator[tuple[Example, np.ndarray]]:
         """Yields the readable examples with their contents, in order."""
@@ -59,6 +60,8 @@ class Decoder:
                 return format.decode(example.content)
             except InputError as error:
                 return error
+            except MemoryError:
+                return InputError("there is not enough memory to decode it")
 
         with ThreadPoolExecutor(os.cpu_count()) as pool, progress.bar() as bar:
             task = bar.add_task("Reading", total=len(self.headers))

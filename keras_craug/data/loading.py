@@ -1,13 +1,23 @@
 """From DATA to a `Dataset`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from keras_craug.data import sources, splits
 from keras_craug.data.dataset import Dataset
-from keras_craug.data.decoding import Decoder, digest
+from keras_craug.data.decoding import Decoder
+from keras_craug.data.examples import Example, Source
 from keras_craug.data.store import Store
+from keras_craug.data.survey import Survey
 from keras_craug.errors import some_of
-from keras_craug.modalities import MODALITIES, Wishes
+from keras_craug.modalities import MODALITIES, Modality, Wishes
 from keras_craug.progress import log
 from keras_craug.tasks import SingleLabel
+
+CROWDED = (
+    "The files of %s are too alike to tell copies from look-alikes. If they come from a few videos "
+    "or recordings, pass --group-pattern, or the test score will be too high."
+)
 
 
 def load(
@@ -20,6 +30,9 @@ def load(
     clip_seconds: float | None = None,
     group_pattern: str | None = None,
     skip_unreadable: bool = False,
+    column: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    format: Modality | None = None,
     image_size_limits: tuple[int, int] = (8, 96),
 ) -> Dataset:
     """Decodes and splits labelled images or recordings.
@@ -30,38 +43,57 @@ def load(
         unlabeled: A folder or an array of further examples that have no labels.
         seed: Decides the splits that the data does not give.
         image_size: Side that images are resized to. By default their own, within limits.
-        sample_rate: Rate that recordings are resampled to, by default their own up to 16 kHz.
-            For arrays, the rate that they are at.
+        sample_rate: Rate that recordings are resampled to, by default their own up to 16 kHz, or
+            more if a class sounds higher. For arrays, the rate that they are at.
         clip_seconds: Length of a clip. By default it covers 95% of the recordings, up to 4 s.
         group_pattern: A regular expression. Files whose paths give the same first capture stay
             in one split.
         skip_unreadable: Whether to leave out unreadable files rather than stop.
+        column: `ROLE=NAME` for any column of a table that is not found by its name.
+        exclude: Patterns for the files to leave out. Each may match a name, a folder or a path.
+        format: The `format` of another dataset, to decode exactly as it did.
         image_size_limits: The least and the most that the default image size may be.
     """
-    source = sources.read(data)
-    listed = sorted(source.examples, key=lambda example: (example.name, example.label))
+    source, listed = listing(data, column, exclude, group_pattern)
+    log.info("%s", source)
     SingleLabel.of(x.label for x in listed)  # Refuses too few classes before the long decoding.
     if unlabeled is not None:
-        listed += sources.read_unlabeled(unlabeled, source.modality)
-    listed = splits.grouped_by(listed, group_pattern)
+        listed += splits.grouped_by(
+            sources.read_unlabeled(unlabeled, source.modality), group_pattern
+        )
 
-    decoder = Decoder(listed, MODALITIES[source.modality], sample_rate)
-    format = decoder.suitable_format(
-        Wishes(image_size, sample_rate, clip_seconds, image_size_limits)
-    )
-    store, examples, digests = Store(), [], []
-    for example, content in decoder.decode(format):
-        store.append(content)
-        examples.append(example)
-        digests.append(digest(content))
+    decoder, store = Decoder(listed, MODALITIES[source.modality], sample_rate), Store()
+    wishes = Wishes(image_size, sample_rate, clip_seconds, image_size_limits)
+    format = format or decoder.suitable_format(wishes)
+    survey = Survey.of(decoder, format, store.append)
     decoder.report_failures(skip_unreadable)
 
-    written = [example.label for example in examples]
+    written = [example.label for example in survey.examples]
     task = SingleLabel.of(written)
     dataset = Dataset(
-        source, format, task, [], examples, task.encode(written), digests, decoder.failures, store
-    )
-    dataset = dataset.resplit(seed)
-    if leaked := [example.name for example in dataset.examples if example.split == splits.EXCLUDED]:
-        log.warning("Left out, as copies or group mates of held-out files: %s", some_of(leaked))
+        source=source,
+        format=format,
+        task=task,
+        examples=[],
+        unsplit=survey.examples,
+        labels=task.encode(written),
+        digests=survey.digests,
+        fingerprints=survey.fingerprints,
+        copies=survey.copies,
+        skipped=decoder.failures,
+        store=store,
+    ).resplit(seed)
+    for why, names in dataset.left_out().items():
+        log.warning("Left out %d, as %s: %s", len(names), why, some_of(names))
+    if crowded := survey.copies.crowded:
+        log.warning(CROWDED, some_of(crowded))
     return dataset
+
+
+def listing(
+    data: sources.Data, column: Sequence[str], exclude: Sequence[str], group_pattern: str | None
+) -> tuple[Source, list[Example]]:
+    """Returns the source with its groups, and its examples in an order that depends on names."""
+    source = sources.read(data, column, exclude)
+    source = replace(source, examples=splits.grouped_by(source.examples, group_pattern))
+    return source, sorted(source.examples, key=lambda example: (example.name, example.label))

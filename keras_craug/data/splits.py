@@ -3,30 +3,30 @@
 import hashlib
 import re
 from collections import Counter, defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from keras_craug.data.examples import SPLITS, UNLABELED, Example
+from keras_craug.data import apportioning
+from keras_craug.data.apportioning import Unit
+from keras_craug.data.copies import components
+from keras_craug.data.examples import (
+    CONFLICT,
+    DUPLICATE,
+    EXCLUDED,
+    LEFT_OUT,
+    MASK,
+    SPLITS,
+    UNLABELED,
+    Example,
+)
 from keras_craug.errors import InputError, some_of
 
-EXCLUDED = "excluded"
-"""The split of an example that would leak a held-out one into training."""
 
-_HELD_OUT_SHARE = 0.1
-
-
-@dataclass(eq=False)
-class _Unit:
-    """Examples that must share a split."""
-
-    members: list[int]
-    classes: Counter[str]
-    split: str | None
-
-
-def grouped_by(examples: list[Example], pattern: str | None) -> list[Example]:
+def grouped_by(
+    examples: list[Example], pattern: str | None, must_match: bool = True
+) -> list[Example]:
     """Sets each group to the pattern's first capture in the example's name. "" clears them."""
     if pattern is None:
         return examples
@@ -37,66 +37,68 @@ def grouped_by(examples: list[Example], pattern: str | None) -> list[Example]:
     except re.error as error:
         raise InputError(f"The group pattern {pattern!r} is invalid: {error}.") from error
     pairs = list(zip(examples, matches, strict=True))
-    if unmatched := [example.name for example, match in pairs if example.label and not match]:
+    if unmatched := [
+        example.name for example, match in pairs if example.label and must_match and not match
+    ]:
         raise InputError(f"The group pattern {pattern!r} does not match {some_of(unmatched)}.")
     return [
         replace(x, group=match[min(match.re.groups, 1)] if match else None) for x, match in pairs
     ]
 
 
-def assign(examples: Sequence[Example], digests: Sequence[str], seed: int) -> list[str]:
-    """Returns each example's split.
+def assign(
+    examples: Sequence[Example], digests: Sequence[str], copies: Sequence[Hashable], seed: int
+) -> list[str]:
+    """Returns each example's split, or which of `LEFT_OUT` it is.
 
     Splits that the source gave are kept. A missing validation or test split is taken from the
-    training examples, a tenth of each class. The result depends on names, not on their order.
-    Examples without a label never affect the others, and are excluded if they would leak.
+    training examples. The result depends on names, not on their order. Examples without a label
+    never affect the others, and are excluded if they would leak.
+
+    Args:
+        digests: Equal for identical examples.
+        copies: Equal for near-copies too.
     """
-    labeled = [index for index, example in enumerate(examples) if example.label]
-    splits = _of_labeled([examples[i] for i in labeled], [digests[i] for i in labeled], seed)
-    assigned = dict(zip(labeled, splits, strict=True))
-    held_out = [index for index, split in assigned.items() if split in ("val", "test")]
-    contents = {digests[i] for i in held_out}
-    groups = {examples[i].group for i in held_out} - {None}
-    return [
-        assigned.get(index) or (EXCLUDED if digest in contents or x.group in groups else UNLABELED)
-        for index, (x, digest) in enumerate(zip(examples, digests, strict=True))
-    ]
+    _refuse_groups_across_splits(examples)
+    splits = _given(examples, digests, copies)
+    units = _units(examples, copies, splits, seed)
+    missing = [split for split in ("test", "val") if split not in splits]
+    apportioning.hold_out([unit for unit in units if unit.split is None], missing)
+    for unit in units:
+        for index in unit.members:
+            splits[index] = unit.split
+
+    held_out = [index for index, split in enumerate(splits) if split in ("val", "test")]
+    sets, groups = {copies[i] for i in held_out}, {examples[i].group for i in held_out} - {None}
+    # Near-copies are free augmentation for training, but a score must count them once.
+    counted = set()
+    for index in sorted(range(len(examples)), key=lambda i: examples[i].name):
+        example, split = examples[index], splits[index]
+        if split == UNLABELED and (copies[index] in sets or example.group in groups):
+            splits[index] = EXCLUDED
+        elif split in ("val", "test"):
+            splits[index] = DUPLICATE if (copies[index], example.label) in counted else split
+            counted.add((copies[index], example.label))
+    assigned = [str(split) for split in splits]
+    _check(examples, assigned)
+    return assigned
 
 
 def folds(
-    examples: Sequence[Example], digests: Sequence[str], count: int, seed: int
+    examples: Sequence[Example], copies: Sequence[Hashable], count: int, seed: int
 ) -> dict[int, int]:
     """Returns the fold of each labelled example, by index, ignoring any given splits."""
-    units = _units(examples, digests, [None if x.label else EXCLUDED for x in examples], seed)
-    _apportion(units, {str(fold): 1 / count for fold in range(count)})
+    given = [None if x.label and x.split != MASK else EXCLUDED for x in examples]
+    units = _units(examples, copies, given, seed)
+    apportioning.into_folds(units, count)
     return {index: int(str(unit.split)) for unit in units for index in unit.members}
-
-
-def _of_labeled(examples: Sequence[Example], digests: Sequence[str], seed: int) -> list[str]:
-    _refuse_groups_across_splits(examples)
-    given = _without_leaked_copies(examples, digests)
-    units = _units(examples, digests, given, seed)
-
-    missing = [split for split in ("test", "val") if split not in given]
-    free = [unit for unit in units if unit.split is None]
-    shares = dict.fromkeys(missing, _HELD_OUT_SHARE)
-    _apportion(free, {"train": 1 - sum(shares.values())} | shares)
-    for split in missing:
-        _give_every_class(split, free)
-
-    splits = [EXCLUDED] * len(examples)
-    for unit in units:
-        for index in unit.members:
-            splits[index] = str(unit.split)
-    _check(examples, splits)
-    return splits
 
 
 def groups_across_splits(examples: Sequence[Example]) -> list[str]:
     """Returns the groups that the source put in more than one split."""
     splits = defaultdict(set)
     for example in examples:
-        if example.group and example.split:
+        if example.group and example.split in SPLITS:
             splits[example.group].add(example.split)
     return sorted(group for group, found in splits.items() if len(found) > 1)
 
@@ -110,83 +112,69 @@ def _refuse_groups_across_splits(examples: Sequence[Example]) -> None:
         )
 
 
-def _without_leaked_copies(examples: Sequence[Example], digests: Sequence[str]) -> list[str | None]:
-    """Returns the given splits, with each content left only in its most guarded one."""
-    guard: dict[str, int] = defaultdict(int)
-    for example, digest in zip(examples, digests, strict=True):
-        guard[digest] = max(guard[digest], SPLITS.index(example.split or "train"))
-    return [
-        example.split if SPLITS.index(example.split or "train") == guard[digest] else EXCLUDED
-        for example, digest in zip(examples, digests, strict=True)
-    ]
+def _given(
+    examples: Sequence[Example], digests: Sequence[str], copies: Sequence[Hashable]
+) -> list[str | None]:
+    """Returns the given splits, less the leaks, contradictions and repeats."""
+    splits = [x.split if x.label else UNLABELED for x in examples]
+    ranks = {n: SPLITS.index(x or "train") for n, x in enumerate(splits) if x in (*SPLITS, None)}
+    guard: dict[Hashable, int] = defaultdict(int)
+    for index, rank in ranks.items():
+        guard[copies[index]] = max(guard[copies[index]], rank)
+    identical = defaultdict(list)
+    for index in sorted(ranks, key=lambda i: examples[i].name):
+        if ranks[index] < guard[copies[index]]:
+            splits[index] = EXCLUDED
+        else:
+            identical[digests[index]].append(index)
+    for first, *others in identical.values():
+        is_conflict = any(examples[index].label != examples[first].label for index in others)
+        for index in [first, *others] if is_conflict else others:
+            splits[index] = CONFLICT if is_conflict else DUPLICATE
+    return splits
 
 
 def _units(
-    examples: Sequence[Example], digests: Sequence[str], given: list[str | None], seed: int
-) -> list[_Unit]:
+    examples: Sequence[Example], copies: Sequence[Hashable], given: list[str | None], seed: int
+) -> list[Unit]:
     """Returns the sets of examples that copies and groups link, in a seeded order."""
-    from scipy.sparse import coo_array, csgraph  # Slow to import, and `check` does not split.
-
-    kept = [index for index, split in enumerate(given) if split != EXCLUDED]
-    first_with: dict[tuple[str, str | None], int] = {}
+    # A repeat is left out, but its group still holds the same content.
+    linking = [index for index, split in enumerate(given) if split in (*SPLITS, None, DUPLICATE)]
+    first_with: dict[tuple[str, Hashable], int] = {}
     links = [
         (index, first_with.setdefault(key, index))
-        for index in kept
-        for key in (("digest", digests[index]), ("group", examples[index].group))
-        if key[1]
+        for index in linking
+        for key in (("copies", copies[index]), ("group", examples[index].group))
+        if key[1] is not None
     ]
-    graph = coo_array((np.ones(len(links)), np.transpose(links)), shape=(len(examples),) * 2)
-    components = csgraph.connected_components(graph, directed=False)[1]
+    numbers = components(len(examples), *np.array(links, int).reshape(-1, 2).T)
 
     members = defaultdict(list)
-    for index in kept:
-        members[components[index]].append(index)
+    for index in linking:
+        if given[index] not in LEFT_OUT:
+            members[numbers[index]].append(index)
     units = []
     for indices in members.values():
         splits = {given[index] for index in indices}
         fixed = next((split for split in ("test", "val") if split in splits), None)
-        units.append(_Unit(indices, Counter(examples[index].label for index in indices), fixed))
-    return sorted(units, key=lambda u: _shuffle_key(seed, min(examples[i].name for i in u.members)))
+        units.append(Unit(indices, Counter(examples[index].label for index in indices), fixed))
+    return sorted(units, key=lambda unit: _place([examples[i] for i in unit.members], seed))
 
 
-def _shuffle_key(seed: int, name: str) -> bytes:
-    return hashlib.sha256(f"{seed}:{name}".encode(errors="surrogateescape")).digest()
-
-
-def _apportion(units: list[_Unit], shares: dict[str, float]) -> None:
-    """Gives each unit to the split furthest behind in its classes: the Sainte-Laguë method."""
-    filled: dict[str, Counter[str]] = {split: Counter() for split in shares}
-    for unit in units:
-        fullness = {
-            split: sum(n * (filled[split][label] + n / 2) for label, n in unit.classes.items())
-            / share
-            for split, share in shares.items()
-        }
-        new_to_training = "train" in shares and any(
-            not filled["train"][label] for label in unit.classes
-        )
-        unit.split = "train" if new_to_training else min(fullness, key=fullness.__getitem__)
-        filled[unit.split].update(unit.classes)
-
-
-def _give_every_class(split: str, units: list[_Unit]) -> None:
-    """Moves the smallest training units that a split needs, unless training would lose a class."""
-    present = {label for unit in units if unit.split == split for label in unit.classes}
-    training = [unit for unit in units if unit.split == "train"]
-    left = Counter(label for unit in training for label in unit.classes.elements())
-    for unit in sorted(training, key=lambda unit: len(unit.members)):
-        spare = all(left[label] > count for label, count in unit.classes.items())
-        if spare and not present.issuperset(unit.classes):
-            unit.split = split
-            present.update(unit.classes)
-            left.subtract(unit.classes)
+def _place(members: list[Example], seed: int) -> tuple[bytes, str]:
+    """Leaves out the folders, so that a file keeps its place when it moves to another class."""
+    groups = [x.group for x in members if x.group]
+    key = min(groups or [x.name.rpartition("/")[2] for x in members])
+    shuffled = hashlib.sha256(f"{seed}:{key}".encode(errors="surrogateescape")).digest()
+    return shuffled, min(x.name for x in members)
 
 
 def _check(examples: Sequence[Example], splits: list[str]) -> None:
     trained = {x.label for x, split in zip(examples, splits, strict=True) if split == "train"}
-    if untrained := sorted({example.label for example in examples} - trained):
+    if untrained := sorted({x.label for x in examples if x.split != MASK} - trained - {""}):
         raise InputError(
-            f"These classes have no training examples, other than copies of held-out ones: "
+            f"These classes have no training examples, other than copies of held-out ones "
+            f"or files under two labels: "
             f"{some_of(untrained)}."
         )
     if empty := [split for split in SPLITS if split not in splits]:

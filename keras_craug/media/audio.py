@@ -1,38 +1,53 @@
-"""Decoding recordings to mono float32 at a chosen rate."""
+"""Decoding recordings to mono float32 at a chosen rate, with FFmpeg."""
 
 import contextlib
-import os
+import itertools
+import math
 from collections.abc import Iterator
 from pathlib import Path
 
+import av
 import numpy as np
-import soundfile
 import soxr
 
 from keras_craug.errors import InputError
-from keras_craug.media import files
+from keras_craug.media import files, libsndfile
 from keras_craug.media.header import Header
 
 MAX_HOURS = 4
-_BLOCK_SAMPLES = 2**20
+_BLOCK_SAMPLES = 2**18
+_CANCELLED = 0.1
+# Playlists are left out, because FFmpeg would follow them to other files and to the network.
+_CONTAINERS = "aac,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"
 
 
 def probe(path: Path) -> Header:
-    with _opened(path) as sound:
-        return Header((sound.frames,), sound.samplerate)
+    """Counts the packets, because a header may give no length or a wrong one."""
+    if _is_big_endian(path):
+        _check_length((header := libsndfile.probe(path)).seconds)
+        return header
+    with _opened(path) as stream:
+        tick, ticks = float(stream.time_base or 1 / stream.rate), 0
+        for packet in stream.container.demux(stream):  # type: ignore[attr-defined]
+            ticks += packet.duration or 0
+            _check_length(ticks * tick)
+        if not ticks:
+            raise InputError("it holds no samples")
+        return Header((round(ticks * tick * stream.rate),), stream.rate)
 
 
-def read(path: Path, sample_rate: int) -> np.ndarray:
-    """Returns the mean of the channels, resampled block by block to keep memory low."""
-    with _opened(path) as sound:
-        resampler = soxr.ResampleStream(sound.samplerate, sample_rate, 1)
-        parts, last = [], False
-        while not last:
-            block = sound.read(_BLOCK_SAMPLES, dtype="float32", always_2d=True).mean(axis=1)
-            last = len(block) < _BLOCK_SAMPLES
-            same_rate = sound.samplerate == sample_rate
-            parts.append(block if same_rate else resampler.resample_chunk(block, last=last))
-    waveform = np.concatenate(parts)
+def read(path: Path, sample_rate: int, seconds: float = math.inf) -> np.ndarray:
+    """Returns the mean of the channels, or the loudest one if they cancel each other.
+
+    Args:
+        seconds: Stops reading soon after so much.
+    """
+    if _is_big_endian(path):
+        return libsndfile.read(path, sample_rate)
+    waveform, energies, energy_of_mean = _mixed(path, sample_rate, seconds, slice(None))
+    if energy_of_mean < _CANCELLED * energies.mean() / len(energies):
+        loudest = int(energies.argmax())
+        waveform, _, _ = _mixed(path, sample_rate, seconds, slice(loudest, loudest + 1))
     if not np.isfinite(waveform).all():
         raise InputError("it holds samples that are not finite")
     return waveform
@@ -52,17 +67,61 @@ def read_folder(folder: Path, sample_rate: int) -> list[np.ndarray]:
     return recordings
 
 
+def _mixed(
+    path: Path, sample_rate: int, seconds: float, channels: slice
+) -> tuple[np.ndarray, np.ndarray, float]:
+    """Returns those channels' mean, the energy of each, and that of the mean.
+
+    It resamples block by block, to keep memory low.
+    """
+    with _opened(path) as stream:
+        rate, parts, samples = stream.rate, [], 0
+        resampler, energies, energy = soxr.ResampleStream(rate, sample_rate, 1), np.zeros(()), 0.0
+        for block in _blocks(stream):
+            mean = block[:, channels].mean(axis=1) if block.shape[1] > 1 else block[:, 0]
+            energies, energy = energies + np.einsum("sc,sc->c", block, block), energy + mean @ mean
+            parts.append(mean if rate == sample_rate else resampler.resample_chunk(mean))
+            _check_length((samples := samples + len(mean)) / rate)
+            if samples / rate > seconds:
+                break
+    if not parts:
+        raise InputError("it holds no samples")
+    if rate != sample_rate:
+        parts.append(resampler.resample_chunk(np.zeros(0, "float32"), last=True))
+    return np.concatenate(parts), energies, energy
+
+
+def _blocks(stream: av.AudioStream) -> Iterator[np.ndarray]:
+    """Yields `(samples, channels)` floats."""
+    to_float = av.AudioResampler("flt", stream.layout, stream.rate, _BLOCK_SAMPLES)
+    frames = stream.container.decode(stream)  # type: ignore[attr-defined]
+    for frame in itertools.chain(frames, [None]):
+        for block in to_float.resample(frame):
+            yield block.to_ndarray().reshape(block.samples, -1)
+
+
+def _is_big_endian(path: Path) -> bool:
+    """FFmpeg refuses some such WAV files, and reads others as noise."""
+    with contextlib.suppress(OSError), path.open("rb") as file:
+        return file.read(4) == b"RIFX"
+    return False
+
+
+def _check_length(seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise InputError(f"it is longer than {MAX_HOURS} hours")
+
+
 @contextlib.contextmanager
-def _opened(path: Path) -> Iterator[soundfile.SoundFile]:
+def _opened(path: Path) -> Iterator[av.AudioStream]:
+    # Looking through a WAV's samples for a hidden codec takes six times as long as the rest.
+    options = {"format_whitelist": _CONTAINERS, "max_probe_packets": "0"}
     try:
-        # Python opens the file, because libsndfile would only ever say "System error".
-        with path.open("rb") as file, soundfile.SoundFile(os.dup(file.fileno())) as sound:
-            if sound.frames == 0:
-                raise InputError("it holds no samples")
-            if sound.frames > MAX_HOURS * 3600 * sound.samplerate:
-                raise InputError(f"it is longer than {MAX_HOURS} hours")
-            yield sound
-    except soundfile.LibsndfileError as error:
-        raise InputError(f"libsndfile cannot decode it: {error.error_string}") from error
+        with av.open(str(path.absolute()), options=options) as container:
+            if not container.streams.audio or not container.streams.audio[0].codec_context:
+                raise InputError("it holds no sound that FFmpeg can decode")
+            yield container.streams.audio[0]
     except OSError as error:
         raise InputError(str(error.strerror)) from error
+    except av.FFmpegError as error:
+        raise InputError(f"FFmpeg cannot decode it: {error.strerror}") from error

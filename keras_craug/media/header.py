@@ -9,10 +9,14 @@ class Header(NamedTuple):
     Attributes:
         shape: `(height, width)` or `(samples,)`.
         sample_rate: Samples per second, or 0 for an image.
+        is_deep: Whether an image has more than 8 bits a channel.
+        has_transparency: Whether it may have transparent pixels.
     """
 
     shape: tuple[int, ...]
     sample_rate: int = 0
+    is_deep: bool = False
+    has_transparency: bool = False
 
     @property
     def seconds(self) -> float:

@@ -1,17 +1,24 @@
 """Decoding images to upright 8-bit RGB, the same way however they were saved."""
 
 import contextlib
+import io
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pi_heif
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from keras_craug.errors import InputError
 from keras_craug.media.header import Header
+from keras_craug.media.tones import Tones
 
 MAX_PIXELS = 250_000_000
+_DEEP_MODES = ("I", "F")
+_USUAL = Tones()
+
+pi_heif.register_heif_opener()
 
 # EPS is left out because Pillow would hand it to Ghostscript. The common formats are tried first.
 _READABLE = set(Image.registered_extensions().values()) & set(Image.OPEN) - {"EPS"}
@@ -20,19 +27,35 @@ _FORMATS = sorted(_READABLE, key=lambda name: (name not in ("JPEG", "PNG"), name
 
 def probe(path: Path) -> Header:
     with _opened(path) as image:
-        return Header((image.height, image.width))
+        return Header((image.height, image.width), 0, _is_deep(image), image.has_transparency_data)
 
 
-def read(path: Path, size: int) -> np.ndarray:
-    """Returns the whole picture as `(size, size, 3)` uint8, with transparency shown on white."""
+def read(path: Path, size: int, tones: Tones = _USUAL) -> np.ndarray:
+    """Returns the whole picture as `(size, size, 3)` uint8."""
     with _opened(path) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        return _resized(image, size)
+        return _resized(_upright(image, path, tones), size, tones)
 
 
-def from_array(pixels: np.ndarray, size: int) -> np.ndarray:
+def from_array(pixels: np.ndarray, size: int, tones: Tones = _USUAL) -> np.ndarray:
     """Does for a uint8 array what `read` does for a file."""
-    return _resized(Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels), size)
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels)
+    return _resized(image, size, tones)
+
+
+def deep_values(path: Path) -> np.ndarray:
+    """Returns the colour or grey values of a deep image, as they are stored."""
+    with _opened(path) as image:
+        return (
+            np.asarray(image) if image.mode.startswith(_DEEP_MODES) else _deep_colour(path)[..., :3]
+        )
+
+
+def small_copy(content: Path | np.ndarray) -> Image.Image:
+    """Returns an image with its transparency, at a size that is quick to examine."""
+    if isinstance(content, np.ndarray):
+        return Image.fromarray(content)
+    with _opened(content) as image:
+        return image.convert("RGBA").resize((128, 128), Image.Resampling.NEAREST)
 
 
 class _PixelLimit:
@@ -72,28 +95,63 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         raise InputError(too_large) from error
     except UnidentifiedImageError as error:
         raise InputError("it is not in a format that Pillow reads, such as JPEG or PNG") from error
+    except MemoryError:
+        raise
     except Exception as error:  # On a damaged file, Pillow's plugins raise almost anything.
         raise InputError(getattr(error, "strerror", None) or str(error)) from error
 
 
-def _resized(image: Image.Image, size: int) -> np.ndarray:
-    if image.mode.startswith(("I", "F")):
-        image = _to_8_bits(image)
+def _is_deep(image: Image.Image) -> bool:
+    """Pillow cuts 16-bit colour to 8 bits as it loads, so only the file's raw mode shows that."""
+    raw_mode = str(image.tile[0][3]) if getattr(image, "tile", None) else ""  # type: ignore[attr-defined]
+    is_deep_colour = image.format in ("PNG", "TIFF") and ";16" in raw_mode
+    return image.mode.startswith(_DEEP_MODES) or is_deep_colour
+
+
+def _deep_colour(path: Path) -> np.ndarray:
+    import av
+
+    with av.open(
+        str(path.absolute()), options={"format_whitelist": "png_pipe,tiff_pipe,image2"}
+    ) as file:
+        return next(file.decode(video=0)).to_ndarray(format="rgba64le")
+
+
+def _upright(image: Image.Image, path: Path, tones: Tones) -> Image.Image:
+    """Returns the pixels in 8 bits, turned as their EXIF says."""
+    if _is_deep(image) and not image.mode.startswith(_DEEP_MODES) and tones.has_scale:
+        exif, values = image.getexif(), _deep_colour(path)
+        alpha = (values[..., 3:] >> 8).astype("uint8")
+        image = Image.fromarray(np.concatenate([tones.of_deep(values[..., :3]), alpha], axis=-1))
+        image.info["exif"] = exif.tobytes()
+    try:
+        image.load()
+    except OSError:
+        if image.format not in ("JPEG", "MPO") or not (whole := _with_end_marker(path)):
+            raise
+        image = whole
+    ImageOps.exif_transpose(image, in_place=True)
+    if not image.mode.startswith(_DEEP_MODES):
+        return image
+    values = np.asarray(image)
+    grey = tones.of_deep(values)
+    if "transparency" in image.info:
+        grey[values == image.info["transparency"]] = tones.background
+    return Image.fromarray(grey)
+
+
+def _with_end_marker(path: Path) -> Image.Image | None:
+    """Mends a JPEG that lacks only its last two bytes: what is put there then changes no pixel."""
+    endings = (filler * 64 + b"\xff\xd9" for filler in (b"\x00", b"\xa5"))
+    first, second = (
+        Image.open(io.BytesIO(path.read_bytes() + x), formats=["JPEG"]) for x in endings
+    )
+    return first if first.tobytes() == second.tobytes() else None
+
+
+def _resized(image: Image.Image, size: int, tones: Tones) -> np.ndarray:
     if image.has_transparency_data:
-        image = image.convert("RGBA")
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+        image = tones.flattened(image)
     if image.mode != "RGB":
         image = image.convert("RGB")
     return np.asarray(image.resize((size, size), Image.Resampling.BILINEAR))
-
-
-def _to_8_bits(image: Image.Image) -> Image.Image:
-    """Scales deep greyscale, which Pillow's own conversion would clip to white."""
-    values = np.asarray(image)
-    white = 1 if image.mode == "F" else 65535
-    if not 0 <= values.min() <= values.max() <= white:
-        raise InputError(f"its values lie outside 0 to {white}, so black and white are unknown")
-    grey = np.rint(values * 255) if image.mode == "F" else values >> 8
-    if "transparency" in image.info:
-        grey = np.where(values == image.info["transparency"], 255, grey)
-    return Image.fromarray(grey.astype("uint8"))

@@ -6,6 +6,7 @@ import functools
 import io
 import math
 import statistics
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,33 +15,41 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import scipy
 
+from keras_craug.copies import Links, sounds
 from keras_craug.errors import InputError
 from keras_craug.media.header import Header
-from keras_craug.modalities import corruptions
+from keras_craug.modalities import bandwidth, corruptions
 from keras_craug.modalities.base import (
     Corruption,
     FixedView,
     Modality,
     Network,
+    Probed,
     Signature,
     Window,
     Wishes,
+    sampled,
 )
 
 if TYPE_CHECKING:
     import keras
 
-_HIGHEST_DEFAULT_RATE = 16000
+_EXAMINED_PER_CLASS, _SECONDS_EXAMINED = 5, 20
 _SHORTEST_DEFAULT_CLIP, _LONGEST_DEFAULT_CLIP = 0.3, 4.0
 _PRESETS_WITHOUT_EXTRAS = ("none", "paper")
 
 
 @dataclass(frozen=True)
 class Audio(Modality):
-    """Mono clips of a fixed length. A longer recording is seen through several windows."""
+    """Mono clips of a fixed length. A longer recording is seen through several windows.
+
+    Attributes:
+        uses_libsndfile: Whether files are decoded as in runs of format version 1.
+    """
 
     sample_rate: int
     samples: int
+    uses_libsndfile: bool = False
 
     name = "audio"
     input_name = "waveforms"
@@ -50,28 +59,28 @@ class Audio(Modality):
     def probe(content: Path | np.ndarray, array_rate: int | None) -> Header:
         if isinstance(content, np.ndarray):
             return Header(content.shape, array_rate or 0)
-        from keras_craug.media import audio  # Arrays need no soundfile.
+        from keras_craug.media import audio  # Arrays need no decoder.
 
         return audio.probe(content)
 
     @classmethod
-    def suiting(cls, headers: list[Header], wishes: Wishes) -> Self:
+    def suiting(cls, examples: list[Probed], wishes: Wishes) -> Self:
+        headers = [example.header for example in examples]
         if wishes.image_size:
             raise InputError("The data are recordings, which have no image size.")
         if not all(header.sample_rate for header in headers):
             raise InputError("Waveform arrays need `sample_rate`.")
-        typical_rate = statistics.median_low(header.sample_rate for header in headers)
-        sample_rate = wishes.sample_rate or min(typical_rate, _HIGHEST_DEFAULT_RATE)
+        sample_rate = wishes.sample_rate or _suitable_rate(examples)
         if (seconds := wishes.clip_seconds) is None:
             covering_most = np.quantile([header.seconds for header in headers], 0.95)
             seconds = math.ceil(round(covering_most * 10, 3)) / 10
             seconds = min(max(seconds, _SHORTEST_DEFAULT_CLIP), _LONGEST_DEFAULT_CLIP)
-        return cls.from_settings({"sample_rate": sample_rate, "clip_seconds": seconds})
+        return cls(sample_rate, round(seconds * sample_rate))
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any]) -> Self:
+    def of_version_1(cls, settings: dict[str, Any]) -> Self:
         rate = settings["sample_rate"]
-        return cls(rate, round(settings["clip_seconds"] * rate))
+        return cls(rate, round(settings["clip_seconds"] * rate), uses_libsndfile=True)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -92,9 +101,9 @@ class Audio(Modality):
     def decode(self, content: Path | np.ndarray) -> np.ndarray:
         if isinstance(content, np.ndarray):
             return content
-        from keras_craug.media import audio
+        from keras_craug.media import audio, libsndfile
 
-        return audio.read(content, self.sample_rate)
+        return (libsndfile if self.uses_libsndfile else audio).read(content, self.sample_rate)
 
     def windows(self, content: np.ndarray) -> Iterator[Window]:
         """Yields half-overlapping clips that cover a recording, or centres a short one."""
@@ -105,6 +114,12 @@ class Audio(Modality):
         else:
             for start in [*range(0, spare, self.hop), spare]:
                 yield Window(start, content[start : start + self.samples])
+
+    def fingerprint(self, content: np.ndarray) -> np.ndarray:
+        return sounds.fingerprint(content, self.sample_rate)
+
+    def near_copies(self, fingerprints: list[np.ndarray]) -> Links:
+        return sounds.links(fingerprints)
 
     def suitable_preset(self, sample: Iterable[np.ndarray]) -> str:
         return "sounds"
@@ -141,6 +156,9 @@ class Audio(Modality):
         loud = window / max(abs(window).max(), 1e-6)
         return "audio/wav", self._wav((loud * 30000).astype("int16"))
 
+    def as_picture(self, content: np.ndarray) -> np.ndarray:
+        return np.maximum(self.fingerprint(content), 135).T[::-1]
+
     def as_pictures(self, windows: np.ndarray, preprocess: Network) -> np.ndarray:
         """Returns the spectrograms that the network sees, with time across and pitch upwards."""
         return np.asarray(preprocess(windows)).swapaxes(1, 2)[:, ::-1]
@@ -160,6 +178,24 @@ class Audio(Modality):
 
     def __str__(self) -> str:
         return f"{self.seconds:g} s at {self.sample_rate} Hz"
+
+
+def _suitable_rate(examples: list[Probed]) -> int:
+    """Returns the files' own rate, lowered as far as it can be without losing any class's sound."""
+    from keras_craug.media import audio
+
+    own = statistics.median_low(example.header.sample_rate for example in examples)
+    if own <= bandwidth.USUAL_RATE:
+        return own
+
+    def need(path: Path) -> float:
+        return bandwidth.needed_hertz(audio.read(path, own, _SECONDS_EXAMINED), own)
+
+    classes = defaultdict(list)
+    for example in examples:
+        classes[example.label].append(example)
+    needs = (list(sampled(members, need, _EXAMINED_PER_CLASS)) for members in classes.values())
+    return min(own, bandwidth.rate_for(needs))
 
 
 def _played_in(tenths: int, waveform: np.ndarray) -> np.ndarray:

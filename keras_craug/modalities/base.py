@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import abc
+import contextlib
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
 
 import numpy as np
 
+from keras_craug.copies import Links
+from keras_craug.errors import InputError
 from keras_craug.media.header import Header
 from keras_craug.types import ModalityName, Tensor
 
 if TYPE_CHECKING:
     import keras
 
+T = TypeVar("T")
 Corruption: TypeAlias = Callable[[np.ndarray], np.ndarray]
 Network: TypeAlias = Callable[[Tensor], Tensor]
 
@@ -27,6 +31,14 @@ class Wishes(NamedTuple):
     sample_rate: int | None = None
     clip_seconds: float | None = None
     image_size_limits: tuple[int, int] = (8, 96)
+
+
+class Probed(NamedTuple):
+    """A training example that has not been decoded."""
+
+    content: Path | np.ndarray
+    label: str
+    header: Header
 
 
 class Window(NamedTuple):
@@ -73,13 +85,13 @@ class Modality(abc.ABC):
 
     @classmethod
     @abc.abstractmethod
-    def suiting(cls, headers: list[Header], wishes: Wishes) -> Self:
-        """Returns the shape that was asked for, with the rest chosen from the headers."""
+    def suiting(cls, examples: list[Probed], wishes: Wishes) -> Self:
+        """Returns the shape that was asked for, and a way to decode that keeps the content."""
 
     @classmethod
     @abc.abstractmethod
-    def from_settings(cls, settings: dict[str, Any]) -> Self:
-        """Inverts `settings`."""
+    def of_version_1(cls, settings: dict[str, Any]) -> Self:
+        """Returns the decoding of a run of format version 1, which stored only its settings."""
 
     @property
     @abc.abstractmethod
@@ -98,6 +110,15 @@ class Modality(abc.ABC):
     @abc.abstractmethod
     def windows(self, content: np.ndarray) -> Iterator[Window]:
         """Yields the windows that cover a decoded example."""
+
+    # Copies
+
+    @abc.abstractmethod
+    def fingerprint(self, content: np.ndarray) -> np.ndarray:
+        """Returns a small array of bytes, by which near-copies of a decoded example are found."""
+
+    @abc.abstractmethod
+    def near_copies(self, fingerprints: list[np.ndarray]) -> Links: ...
 
     # Augmentation
 
@@ -136,8 +157,12 @@ class Modality(abc.ABC):
         """Returns the media type and the bytes of a small file that a browser can show."""
 
     @abc.abstractmethod
+    def as_picture(self, content: np.ndarray) -> np.ndarray:
+        """Returns a picture of a decoded example."""
+
+    @abc.abstractmethod
     def as_pictures(self, windows: np.ndarray, preprocess: Network) -> np.ndarray:
-        """Returns a picture of each window, for a preview."""
+        """Returns a picture of each window as the network sees it, for a preview."""
 
     def preview_files(self, window: np.ndarray) -> dict[str, bytes]:
         """Returns, by suffix, what a preview writes because a picture cannot show it."""
@@ -148,3 +173,10 @@ class Modality(abc.ABC):
     @abc.abstractmethod
     def signatures(self, classifier: Network) -> dict[str, Signature]:
         """Returns a SavedModel's signatures. The first is the default one."""
+
+
+def sampled(examples: list[Probed], read: Callable[[Any], T], most: int) -> Iterator[T]:
+    """Reads evenly spaced examples. One that is unreadable is named later, with all the others."""
+    for example in examples[:: len(examples) // most + 1]:
+        with contextlib.suppress(InputError):
+            yield read(example.content)

@@ -2,32 +2,34 @@
 
 import tensorflow as tf
 
+from keras_craug.media.tones import Tones
+
 _ORIENTATION_TAG = 0x0112
 _IFD_ENTRY_BYTES = 12
-_PNG_COLOUR_TYPE = 25
+_PNG_DEPTH, _PNG_COLOUR_TYPE = 24, 25
 _SEARCHED_BYTES = 2**17
 
 # What precedes the TIFF structure in JPEG, PNG and WebP files, and how far from it that starts.
 _EXIF_MARKERS = ((b"Exif\0\0", 6), (b"eXIf", 4), (b"EXIF", 8))
 
 
-def decode(encoded: tf.Tensor) -> tf.Tensor:
-    """Returns upright float32 RGB, with transparency shown on white."""
+def decode(encoded: tf.Tensor, tones: Tones) -> tf.Tensor:
+    """Returns upright float32 RGB."""
     image = tf.cond(
         tf.io.is_jpeg(encoded),
         # TensorFlow's default transform is a faster one that Pillow does not use.
         lambda: tf.io.decode_jpeg(encoded, channels=3, dct_method="INTEGER_ACCURATE"),
-        lambda: _decode_other(encoded),
+        lambda: _decode_other(encoded, tones),
     )
     image = tf.ensure_shape(tf.cast(image, tf.float32), (None, None, 3))
     return _upright(image, _orientation(encoded))
 
 
-def _decode_other(encoded: tf.Tensor) -> tf.Tensor:
+def _decode_other(encoded: tf.Tensor, tones: Tones) -> tf.Tensor:
     # An RGB PNG's transparent colour applies only if four channels are asked for. Asking that of
     # a PNG with fewer than eight bits gives wrong pixels.
-    is_rgb_png = tf.strings.substr(encoded, 12, 4) == b"IHDR"
-    is_rgb_png &= tf.strings.substr(encoded, _PNG_COLOUR_TYPE, 1) == b"\x02"
+    is_png = tf.strings.substr(encoded, 12, 4) == b"IHDR"
+    is_rgb_png = is_png & (tf.strings.substr(encoded, _PNG_COLOUR_TYPE, 1) == b"\x02")
     image = tf.cond(
         is_rgb_png,
         lambda: tf.io.decode_png(encoded, channels=4),
@@ -36,7 +38,17 @@ def _decode_other(encoded: tf.Tensor) -> tf.Tensor:
     image, channels = tf.cast(image, tf.float32), tf.shape(image)[-1]
     alpha = tf.cond(channels % 2 == 0, lambda: image[..., -1:] / 255, lambda: tf.ones(()))
     rgb = image[..., : tf.where(channels < 3, 1, 3)] * tf.ones(3)
-    return tf.cast(tf.round(rgb * alpha + 255 * (1 - alpha)), tf.uint8)
+    if tones.has_scale:
+        is_deep = is_png & (tf.strings.substr(encoded, _PNG_DEPTH, 1) == b"\x10")
+        rgb = tf.cond(is_deep, lambda: _scaled(encoded, tones), lambda: rgb)
+    return tf.cast(tf.round(rgb * alpha + tones.background * (1 - alpha)), tf.uint8)
+
+
+def _scaled(png: tf.Tensor, tones: Tones) -> tf.Tensor:
+    values = tf.cast(tf.io.decode_png(png, channels=3, dtype=tf.uint16), tf.float32)
+    return tf.round(
+        tf.clip_by_value((values - tones.black) / (tones.white - tones.black), 0, 1) * 255
+    )
 
 
 def _orientation(encoded: tf.Tensor) -> tf.Tensor:

@@ -12,31 +12,40 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from PIL import Image
 
+from keras_craug.copies import Links, pictures
 from keras_craug.errors import InputError
 from keras_craug.media import images
 from keras_craug.media.header import Header
+from keras_craug.media.tones import Tones, background_for, scale_for
 from keras_craug.modalities import corruptions
 from keras_craug.modalities.base import (
     Corruption,
     FixedView,
     Modality,
     Network,
+    Probed,
     Signature,
     Window,
     Wishes,
+    sampled,
 )
 
 if TYPE_CHECKING:
     import keras
 
 _THUMBNAIL_SIDE = 128
+_MOST_EXAMINED = 300
 
 
 @dataclass(frozen=True)
 class Images(Modality):
-    """The whole picture in RGB, resized to a square."""
+    """The whole picture in RGB, resized to a square. `Tones` explains the other fields."""
 
     size: int
+    black: float = 0
+    white: float = 0
+    background: int = 255
+    refuses_dark: bool = True
 
     name = "image"
     input_name = "images"
@@ -44,18 +53,30 @@ class Images(Modality):
 
     @staticmethod
     def probe(content: Path | np.ndarray, array_rate: int | None) -> Header:
-        return images.probe(content) if isinstance(content, Path) else Header(content.shape[:2])
+        if isinstance(content, Path):
+            return images.probe(content)
+        return Header(content.shape[:2], has_transparency=content.shape[2:] == (4,))
 
     @classmethod
-    def suiting(cls, headers: list[Header], wishes: Wishes) -> Self:
+    def suiting(cls, examples: list[Probed], wishes: Wishes) -> Self:
         if wishes.sample_rate or wishes.clip_seconds:
             raise InputError("The data are images, which have no sample rate or clip length.")
-        typical = statistics.median_low(min(header.shape) for header in headers)
-        return cls(wishes.image_size or int(np.clip(typical, *wishes.image_size_limits)))
+        typical = statistics.median_low(min(x.header.shape) for x in examples)
+        deep = [x for x in examples if x.header.is_deep]
+        clear = [x for x in examples if x.header.has_transparency]
+        return cls(
+            wishes.image_size or int(np.clip(typical, *wishes.image_size_limits)),
+            *scale_for(sampled(deep, images.deep_values, _MOST_EXAMINED)),
+            background_for(sampled(clear, images.small_copy, _MOST_EXAMINED)),
+        )
 
     @classmethod
-    def from_settings(cls, settings: dict[str, Any]) -> Self:
-        return cls(settings["image_size"])
+    def of_version_1(cls, settings: dict[str, Any]) -> Self:
+        return cls(settings["image_size"], refuses_dark=False)
+
+    @property
+    def tones(self) -> Tones:
+        return Tones(self.black, self.white, self.background, self.refuses_dark)
 
     @property
     def settings(self) -> dict[str, Any]:
@@ -67,11 +88,17 @@ class Images(Modality):
 
     def decode(self, content: Path | np.ndarray) -> np.ndarray:
         if isinstance(content, Path):
-            return images.read(content, self.size)
-        return images.from_array(content, self.size)
+            return images.read(content, self.size, self.tones)
+        return images.from_array(content, self.size, self.tones)
 
     def windows(self, content: np.ndarray) -> Iterator[Window]:
         yield Window(0, content)
+
+    def fingerprint(self, content: np.ndarray) -> np.ndarray:
+        return pictures.fingerprint(content)
+
+    def near_copies(self, fingerprints: list[np.ndarray]) -> Links:
+        return pictures.links(fingerprints)
 
     def suitable_preset(self, sample: Iterable[np.ndarray]) -> str:
         # Grey pictures are mostly writing, scans and X-rays, whose meaning a mirror changes.
@@ -106,13 +133,16 @@ class Images(Modality):
         image.save(file, "PNG")
         return "image/png", file.getvalue()
 
+    def as_picture(self, content: np.ndarray) -> np.ndarray:
+        return content
+
     def as_pictures(self, windows: np.ndarray, preprocess: Network) -> np.ndarray:
         return np.rint(windows).astype("uint8")
 
     def signatures(self, classifier: Network) -> dict[str, Signature]:
         from keras_craug.modalities import signatures
 
-        return signatures.for_images(classifier, self.size)
+        return signatures.for_images(classifier, self.size, self.tones)
 
     def __str__(self) -> str:
         return f"{self.size} x {self.size} px"

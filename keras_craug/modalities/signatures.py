@@ -2,13 +2,16 @@
 
 import tensorflow as tf
 
+from keras_craug.media.tones import Tones
 from keras_craug.modalities import encoded_images
 from keras_craug.modalities.base import Network, Signature
 
 
-def for_images(classifier: Network, size: int) -> dict[str, Signature]:
+def for_images(classifier: Network, size: int, tones: Tones) -> dict[str, Signature]:
     def from_files(encoded: tf.Tensor) -> tf.Tensor:
-        images = tf.map_fn(lambda x: decoded(x, size), encoded, fn_output_signature=tf.float32)
+        images = tf.map_fn(
+            lambda x: decoded(x, size, tones), encoded, fn_output_signature=tf.float32
+        )
         return classifier(images)
 
     images = tf.TensorSpec((None, None, None, 3), name="images")
@@ -35,9 +38,9 @@ def for_audio(classifier: Network, samples: int, hop: int) -> dict[str, Signatur
     return {"serve": Signature(tf.TensorSpec((None, None), name="waveforms"), pooled_over_windows)}
 
 
-def decoded(encoded: tf.Tensor, size: int) -> tf.Tensor:
+def decoded(encoded: tf.Tensor, size: int, tones: Tones) -> tf.Tensor:
     """The graph form of `media.images.read`."""
-    return _resized(encoded_images.decode(encoded)[None], size)[0]
+    return _resized(encoded_images.decode(encoded, tones)[None], size)[0]
 
 
 def _resized(images: tf.Tensor, size: int) -> tf.Tensor:

@@ -61,17 +61,25 @@ def _overlap_add(frames: Tensor, hop: int, lead: int) -> Tensor:
     return waveforms * (1 / overlap)
 
 
-def power(waveforms: Tensor, length: int, hop: int, *, portable: bool) -> Tensor:
-    """Returns a power spectrogram. The `portable` way is slower, and runs in LiteRT and ONNX."""
+def power(
+    waveforms: Tensor, length: int, hop: int, *, portable: bool, bins: int | None = None
+) -> Tensor:
+    """Returns a power spectrogram. The `portable` way is slower, and runs in LiteRT and ONNX.
+
+    Args:
+        bins: How many of the lowest bins to keep. By default all.
+    """
     count = ops.shape(waveforms)[1] // hop + 1
     if portable:
-        frames, basis = frame(waveforms, length, hop, count), np.fft.rfft(np.eye(length))
+        turns = np.outer(np.arange(length), np.arange(length // 2 + 1)[:bins]) / length
+        frames, basis = frame(waveforms, length, hop, count), np.exp(-2j * np.pi * turns)
         real, imaginary = (
             ops.matmul(frames, x.astype("float32")) for x in (basis.real, basis.imag)
         )
     else:
         cut = fused(frame) if isinstance(count, int) else frame
         real, imaginary = fourier.rfft(cut(waveforms, length, hop, count), length)
+        real, imaginary = real[..., :bins], imaginary[..., :bins]
     return real * real + imaginary * imaginary
 
 

@@ -29,7 +29,7 @@ def _stages(plan: TransferPlan) -> str:
         when = "" if plan.must_tune else "if errors are left, "
         steps.append(f"{when}fine-tune {effort.tuned_blocks} blocks of {_network(plan.tuning)}")
     if effort.scratch_epochs:
-        when = "errors are left" if effort.scratch_is_cheap else "the encoder is blind"
+        when = "errors are left" if effort.scratch_as_well else "the encoder is blind"
         steps.append(f"if {when}, try {_network(plan.scratch)}")
     return "; ".join(steps)
 

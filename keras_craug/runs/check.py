@@ -1,13 +1,22 @@
 """`craug check`."""
 
+import os
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
-from keras_craug.data import sources, splits
-from keras_craug.data.decoding import Decoder, digest
-from keras_craug.data.examples import Example
+from keras_craug.data import loading, sources, splits
+from keras_craug.data.decoding import Decoder
+from keras_craug.data.examples import MASK, SPLITS, Example
+from keras_craug.data.survey import Survey
+from keras_craug.errors import InputError
 from keras_craug.modalities import MODALITIES, Wishes
+from keras_craug.runs import output_folder
+from keras_craug.tasks import SingleLabel
 from keras_craug.types import ModalityName
+
+_IMAGE_SIZES_OF_THE_DEFAULT_RUN = (8, 224)
 
 
 @dataclass(frozen=True)
@@ -21,10 +30,15 @@ class Health:
         sample_rates: Number of recordings at each rate.
         seconds: The recordings' durations.
         unreadable: Why each bad file cannot be read.
-        duplicates: Sets of files with the same content.
+        duplicates: Sets of files that are identical, or near-copies of each other.
         conflicts: Those sets that have more than one label.
         leaks: Those sets that lie in more than one split.
         leaked_groups: Groups that lie in more than one split.
+        reading: Two lines on how the data was read.
+        masks: The files that are masks of others.
+        crowded: The classes whose files are too alike to tell copies from look-alikes.
+        refusal: Why `train` would refuse the readable files, or "".
+        picture: Where pairs of copies were drawn, if they were.
     """
 
     modality: ModalityName
@@ -37,37 +51,63 @@ class Health:
     conflicts: list[list[Example]]
     leaks: list[list[Example]]
     leaked_groups: list[str]
+    reading: str
+    masks: list[Example]
+    crowded: list[str]
+    refusal: str
+    picture: Path | None
 
     @property
     def has_problems(self) -> bool:
-        findings = (self.unreadable, self.conflicts, self.leaks, self.leaked_groups)
-        return any(findings) or len(self.counts) < 2
+        return any((self.unreadable, self.conflicts, self.leaks, self.leaked_groups, self.refusal))
 
 
 def check(
-    data: sources.Data, *, sample_rate: int | None = None, group_pattern: str | None = None
+    data: sources.Data,
+    *,
+    out: str | os.PathLike | None = None,
+    sample_rate: int | None = None,
+    group_pattern: str | None = None,
+    column: Sequence[str] = (),
+    exclude: Sequence[str] = (),
 ) -> Health:
-    """Decodes every file and reports counts, sizes, unreadable files and copies.
+    """Reads the data as `train` would, and reports counts, sizes, unreadable files and copies.
 
     Args:
         data: Anything that `train` takes.
+        out: A PNG file to draw pairs of copies in, if there are any.
         sample_rate: The rate of waveform arrays.
         group_pattern: As in `data.load`.
+        column: Likewise.
+        exclude: Likewise.
     """
-    source = sources.read(data)
-    grouped = splits.grouped_by(source.examples, group_pattern)
-    decoder = Decoder(source.examples, MODALITIES[source.modality], sample_rate)
-    counts: dict[str, Counter[str]] = defaultdict(Counter)
-    by_content, headers = defaultdict(list), []
-    if decoder.headers:
-        format = decoder.suitable_format(Wishes(sample_rate=sample_rate))
-        for example, content in decoder.decode(format):
-            counts[example.label][example.split or "all"] += 1
-            by_content[digest(content)].append(example)
-            headers.append(decoder.headers[example])
+    source, listed = loading.listing(data, column, exclude, group_pattern)
+    picture = Path(out).expanduser() if out else None
+    if picture:
+        output_folder.refuse_inside_data(picture, source)
+        if picture.exists():
+            raise InputError(f"{picture} already exists. Choose another path.")
+    decoder = Decoder(listed, MODALITIES[source.modality], sample_rate)
+    wishes = Wishes(sample_rate=sample_rate, image_size_limits=_IMAGE_SIZES_OF_THE_DEFAULT_RUN)
+    survey = Survey.of(decoder, format := decoder.suitable_format(wishes))
 
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    sets = defaultdict(list)
+    for example, number in zip(survey.examples, survey.copies.sets.tolist(), strict=True):
+        if example.split != MASK:
+            counts[example.label][example.split or "all"] += 1
+            sets[number].append(example)
+    duplicates = sorted((x for x in sets.values() if len(x) > 1), key=lambda x: x[0].name)
+    conflicts = [x for x in duplicates if len({example.label for example in x}) > 1]
+    leaks = [x for x in duplicates if len({example.split for example in x} & {*SPLITS}) > 1]
+    if picture and duplicates:
+        from keras_craug.reports import copy_sheet  # Matplotlib is slow to import.
+
+        worst_first = {id(x): x for x in (*conflicts, *leaks, *duplicates)}
+        copy_sheet.write(picture, list(worst_first.values()), format)
+
+    headers = [decoder.headers[example] for example in survey.examples]
     recordings = [header for header in headers if header.sample_rate]
-    duplicates = [copies for copies in by_content.values() if len(copies) > 1]
     return Health(
         modality=source.modality,
         counts=dict(sorted(counts.items())),
@@ -76,7 +116,21 @@ def check(
         seconds=[header.seconds for header in recordings],
         unreadable=decoder.failures,
         duplicates=duplicates,
-        conflicts=[copies for copies in duplicates if len({x.label for x in copies}) > 1],
-        leaks=[copies for copies in duplicates if len({x.split for x in copies} - {None}) > 1],
-        leaked_groups=splits.groups_across_splits(grouped),
+        conflicts=conflicts,
+        leaks=leaks,
+        leaked_groups=splits.groups_across_splits(listed),
+        reading=str(source),
+        masks=[example for example in listed if example.split == MASK],
+        crowded=survey.copies.crowded,
+        refusal=_refusal(survey),
+        picture=picture if duplicates else None,
     )
+
+
+def _refusal(survey: Survey) -> str:
+    try:
+        SingleLabel.of(example.label for example in survey.examples)
+        splits.assign(survey.examples, survey.digests, survey.copies.sets.tolist(), seed=0)
+    except InputError as error:
+        return str(error)
+    return ""

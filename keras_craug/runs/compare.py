@@ -101,6 +101,7 @@ def compare(
         plan = recipe.plan(asked, dataset)
         fitting.check(plan)
         stored = plan.settings(asked) | {"folds": folds, "data": dataset.fingerprint()}
+        stored = json.loads(json.dumps(stored))
         if any(folder.glob("runs/repeat*-method*.json")):
             raise InputError(
                 f"{folder} was begun by release 0.1.0, whose controls had too much weight decay. "

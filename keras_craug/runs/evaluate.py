@@ -1,16 +1,18 @@
 """`craug evaluate`."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from keras_craug.data import sources
-from keras_craug.data.examples import UNLABELED, Example, checked_split
+from keras_craug.data import sources, splits
+from keras_craug.data.examples import MASK, Example, Source, checked_split
 from keras_craug.errors import InputError
 from keras_craug.progress import log
-from keras_craug.runs import averaging
+from keras_craug.runs import averaging, seen
 from keras_craug.runs.folder import RunFolder
 from keras_craug.serving.answers import answer
 
@@ -22,11 +24,14 @@ def evaluate(
     split: str | None = None,
     average: str | int | None = None,
     skip_unreadable: bool = False,
+    column: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    group_pattern: str | None = None,
 ) -> dict[str, Any]:
     """Scores a run's model on its own test split, or on other labelled data.
 
-    Examples of `data` that the run trained or validated on are recognised by their content and
-    left out, unless `split` asks for the training or validation split.
+    Examples that the run learnt from are left out of `data`, with their near-copies and their
+    groups, unless `split` asks for the training or validation split. Copies count once.
 
     Args:
         run: A finished run folder.
@@ -34,6 +39,9 @@ def evaluate(
         split: "train", "val" or "test", to choose the split.
         average: As in `predict`.
         skip_unreadable: Whether to leave out unreadable files rather than stop.
+        column: As in `data.load`. For the run's own data, the default is what the run used.
+        exclude: Likewise.
+        group_pattern: As in `data.load`. The default is the run's, and "" ignores groups.
 
     Returns:
         `examples`, `accuracy`, `accuracy_interval`, `balanced_accuracy`, `loss` and `recall`.
@@ -45,25 +53,43 @@ def evaluate(
     if data is None:
         examples = _own_examples(folder, [row for row in recorded if row["split"] == wanted])
     else:
-        source = sources.read(data)
+        source = _source(folder, data, column, exclude, group_pattern)
         sources.check_modality("The data", source.modality, predictor.format.name)
         examples = [example for example in source.examples if example.split == wanted]
         if split and not examples:
             raise InputError(f"The data has no {split} split.")
-        examples = examples or source.examples
+        examples = examples or [x for x in source.examples if x.split != MASK]
     predictor.task.encode([x.label for x in examples])  # Refuses unknown classes before decoding.
 
-    seen = {row["digest"] for row in recorded if row["split"] in ("train", "val", UNLABELED)}
-    answered, digests, logits = answer(predictor, examples, skip_unreadable)
+    answered, digests, fingerprints, logits = answer(predictor, examples, skip_unreadable, True)
     if data is None and (changed := len(set(digests) - {row["digest"] for row in recorded})):
         log.warning("%d file(s) do not decode as they did when the run was made.", changed)
     labels = predictor.task.encode([example.label for example in answered])
-    fresh = np.array([wanted != "test" or digest not in seen for digest in digests], bool)
-    if not fresh.all():
-        log.warning("Left out %d example(s) that the run has learnt from.", np.sum(~fresh))
+    fresh = np.ones(len(answered), bool)
+    if answered and wanted == "test" and (data is not None or changed):
+        fresh = seen.to_score(folder, predictor.format, answered, digests, fingerprints)
     if not fresh.any():
         raise InputError("No examples are left to score.")
     return predictor.task.scores(logits[fresh], labels[fresh])
+
+
+def _source(
+    folder: RunFolder,
+    data: sources.Data,
+    column: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    group_pattern: str | None = None,
+) -> Source:
+    own = folder.options()
+    path = str(Path(data).expanduser().absolute()) if isinstance(data, str | os.PathLike) else ""
+    if path == folder.config()["data"]:
+        column, exclude = column or own.column, exclude or own.exclude
+    source = sources.read(data, column, exclude)
+    if group_pattern is None:  # Other data need not follow the run's naming.
+        examples = splits.grouped_by(source.examples, own.group_pattern, must_match=False)
+    else:
+        examples = splits.grouped_by(source.examples, group_pattern)
+    return replace(source, examples=examples)
 
 
 def _own_examples(folder: RunFolder, rows: list[dict[str, str]]) -> list[Example]:
@@ -72,4 +98,4 @@ def _own_examples(folder: RunFolder, rows: list[dict[str, str]]) -> list[Example
             raise InputError(f"The run's files are no longer at {folder.data(None)}. Give DATA.")
         return [Example(row["path"], Path(row["path"]), row["label"]) for row in rows]
     names = {row["path"] for row in rows}
-    return [x for x in sources.read(folder.data(None)).examples if x.location in names]
+    return [x for x in _source(folder, folder.data(None)).examples if x.location in names]

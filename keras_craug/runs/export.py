@@ -8,7 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from keras_craug.data import load
 from keras_craug.data.sources import Data
 from keras_craug.errors import InputError, choose
 from keras_craug.invariance import GROUPS
@@ -59,7 +58,7 @@ def export(
     predictor = averaging.predictor_of(folder, average)
     if not int8:
         return exporting.write_checked(predictor, path, format)
-    dataset = load(folder.data(data), **folder.options().for_data())
+    dataset = folder.dataset(folder.data(data))
     random = np.random.default_rng(0)
     calibration, probes = (
         np.stack([dataset.window(i) for i in random.permutation(indices)[:_INT8_EXAMPLES]])

@@ -3,16 +3,17 @@
 import json
 import os
 import zipfile
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import keras
 
 from keras_craug import provenance, safe_csv, storage
-from keras_craug.data import Dataset
-from keras_craug.data.sources import Data
+from keras_craug.data import Dataset, load, sources
+from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
-from keras_craug.modalities import MODALITIES
+from keras_craug.modalities import MODALITIES, Modality
 from keras_craug.options import Options
 from keras_craug.predictor import Predictor
 from keras_craug.tasks import SingleLabel
@@ -29,6 +30,7 @@ class RunFolder:
         self.config_file = self.path / "config.json"
         self.splits_file = self.path / "splits.csv"
         self.digests_file = self.path / "digests.txt"
+        self.fingerprints_file = self.path / "fingerprints.npz"
         self.history_file = self.path / "history.csv"
         self.checkpoint_file = self.path / "checkpoint.npz"
         self.logs = self.path / "logs"
@@ -45,6 +47,7 @@ class RunFolder:
             "data": dataset.source.origin,
             "data_fingerprint": dataset.fingerprint(),
             "modality": dataset.format.name,
+            "format": asdict(dataset.format),
             "classes": dataset.classes,
             "seed": options.seed,
             "settings": plan.settings(options),
@@ -80,6 +83,22 @@ class RunFolder:
     def options(self) -> Options:
         return Options.parse(self.config()["settings"])
 
+    def format(self) -> Modality:
+        config = self.config()
+        return MODALITIES[config["modality"]](**config["format"])
+
+    def dataset(self, data: Data, unlabeled: Inputs | None = None) -> Dataset:
+        """Loads data as this run did. If it has the run's files, they get the run's splits."""
+        source = sources.read(data, self.options().column, self.options().exclude)
+        sources.check_modality("The data", source.modality, self.config()["modality"])
+        dataset = load(
+            source, unlabeled=unlabeled, format=self.format(), **self.options().for_data()
+        )
+        rows = self.splits() if self.digests_file.exists() else []
+        if [row["digest"] for row in rows] != dataset.digests:
+            return dataset
+        return dataset.with_splits([row["split"] for row in rows])
+
     def effort(self) -> Effort | None:
         stored = self.config()["effort"]
         return Effort(**stored) if stored else None
@@ -93,9 +112,14 @@ class RunFolder:
 
     def splits(self) -> list[dict[str, str]]:
         """Returns the `path`, `label`, `split` and `digest` of every example."""
-        digests = self.digests_file.read_text().split()
-        rows = zip(safe_csv.load(self.splits_file), digests, strict=True)
-        return [row | {"digest": digest} for row, digest in rows]
+        for file in (self.splits_file, self.digests_file):
+            if not file.exists() or not file.read_bytes().endswith(b"\n"):
+                raise InputError(f"{file} is missing or cut short. Restore it from a copy.")
+        digests, rows = self.digests_file.read_text().split(), safe_csv.load(self.splits_file)
+        if len(rows) != len(digests):
+            shorter = self.splits_file if len(rows) < len(digests) else self.digests_file
+            raise InputError(f"{shorter} is cut short. Restore it from a copy.")
+        return [row | {"digest": digest} for row, digest in zip(rows, digests, strict=True)]
 
     def metrics(self) -> dict[str, Any]:
         return json.loads(self.metrics_file.read_text(encoding="utf-8"))
@@ -106,15 +130,17 @@ class RunFolder:
             raise InputError(
                 f"{self.path} has no model yet. Finish it with `craug train --resume`."
             )
+        if not zipfile.is_zipfile(self.model_file):
+            raise InputError(f"{self.model_file} is cut short or damaged. Restore it from a copy.")
         try:
             classifier = keras.saving.load_model(self.model_file, compile=False, safe_mode=True)
         except (ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot load {self.model_file}: {error}") from error
-        format = MODALITIES[config["modality"]].from_settings(config["settings"])
-        return Predictor(classifier, format, SingleLabel(config["classes"]))
+        return Predictor(classifier, self.format(), SingleLabel(config["classes"]))
 
 
 def _from_version_1(config: dict[str, Any]) -> dict[str, Any]:
-    """Such a run trained one network, and its settings name its preset."""
+    """Such a run trained one network, and decoded all data in one way."""
+    format = asdict(MODALITIES[config["modality"]].of_version_1(config["settings"]))
     preset = config["settings"]["augment"]
-    return config | {"preset": preset, "effort": None, "why_not_pretrained": ""}
+    return config | {"format": format, "preset": preset, "effort": None, "why_not_pretrained": ""}

@@ -38,7 +38,7 @@ def predict(
     """
     predictor = averaging.predictor_of(RunFolder(run), average)
     examples = sources.read_unlabeled(inputs, predictor.format.name)
-    answered, _, logits = answer(predictor, examples, skip_unreadable)
+    answered, _, _, logits = answer(predictor, examples, skip_unreadable)
     return [
         Prediction(example.location, *predictor.task.answer(row), row)
         for example, row in zip(answered, predictor.task.probabilities(logits), strict=True)

@@ -6,6 +6,7 @@ from keras_craug import safe_csv, storage
 from keras_craug.data import Dataset
 from keras_craug.progress import log
 from keras_craug.reports import diagnosis, report
+from keras_craug.runs import seen
 from keras_craug.runs.export import export_to_run_folder
 from keras_craug.runs.folder import RunFolder
 from keras_craug.training import costs
@@ -22,6 +23,7 @@ def write(run: RunFolder, plan: Plan, dataset: Dataset, fitted: Fitted) -> None:
     safe_csv.save(run.history_file, header, (row.values() for row in history))
     with storage.atomically(run.model_file) as partial:
         predictor.classifier.save(partial)
+    seen.write(run, dataset)
     storage.remove(run.saved_model)
     export_to_run_folder(run, predictor)
 
@@ -32,6 +34,9 @@ def write(run: RunFolder, plan: Plan, dataset: Dataset, fitted: Fitted) -> None:
         "epochs": len(history),
         "kept_epoch": fitted.kept_epoch,
         "temperature": fitted.temperature,
+        "left_out": {why: len(names) for why, names in dataset.left_out().items()},
+        "untested_classes": dataset.untested_classes(),
+        "classes_too_alike": dataset.copies.crowded,
         "parameters": predictor.classifier.count_params(),
     }
     logits = {split: fitted.logits(dataset, split) for split in ("val", "test")}

@@ -62,7 +62,9 @@ def train(
         started = run.config_file.exists()
         asked = run.options() if started else Options(**values)
         output_folder.refuse_changes(run.path, asdict(asked), values)
-        dataset = recipe.load_for(asked, data, unlabeled)
+        dataset = (
+            run.dataset(data, unlabeled) if started else recipe.load_for(asked, data, unlabeled)
+        )
         output_folder.refuse_inside_data(run.path, dataset.source)
         if started and dataset.fingerprint() != run.config()["data_fingerprint"]:
             raise InputError(

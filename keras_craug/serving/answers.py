@@ -11,23 +11,29 @@ from keras_craug.predictor import Predictor
 
 
 class Answers(NamedTuple):
-    """The examples that could be read, what identifies each one's content, and its logits."""
+    """The examples that could be read, what identifies each one, and its logits."""
 
     examples: list[Example]
     digests: list[str]
+    fingerprints: list[np.ndarray]
     logits: np.ndarray
 
 
-def answer(predictor: Predictor, examples: list[Example], skip_unreadable: bool) -> Answers:
+def answer(
+    predictor: Predictor, examples: list[Example], skip_unreadable: bool, identify: bool = False
+) -> Answers:
+    """Only with `identify` does it keep the digests and the fingerprints."""
     decoder = Decoder(examples, type(predictor.format))
-    answered, digests = [], []
+    answered, digests, fingerprints = [], [], []
 
     def contents() -> Iterator[np.ndarray]:
         for example, content in decoder.decode(predictor.format):
             answered.append(example)
-            digests.append(digest(content))
+            if identify:
+                digests.append(digest(content))
+                fingerprints.append(predictor.format.fingerprint(content))
             yield content
 
     logits = predictor.logits(contents())
     decoder.report_failures(skip_unreadable)
-    return Answers(answered, digests, logits)
+    return Answers(answered, digests, fingerprints, logits)

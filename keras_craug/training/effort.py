@@ -1,7 +1,7 @@
 """Sharing out the time among the stages of a run that starts from a pretrained encoder."""
 
 import math
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 from keras_craug.backbones.record import Encoder
 from keras_craug.data import Dataset
@@ -37,10 +37,11 @@ def share_out(
     spent += len(views) * one_view
     left = 60 * minutes - spent - costs.SECONDS_TO_COMPILE
 
-    scratch_epochs, scratch_seconds, is_cheap = 0, 0.0, False
+    scratch_epochs, scratch_seconds, as_well = 0, 0.0, False
     if scratch:
         per_epoch = costs.epoch(scratch, dataset)
-        is_cheap = scratch.epochs * per_epoch < left / 2
+        as_well = scratch.epochs * per_epoch < left / 2
+        as_well |= encoder.files.family.misses_part(**asdict(dataset.format))
         # If the encoder is blind there is no other model, so that is worth running over for.
         fitting = max(int(left / per_epoch), _FEWEST_SCRATCH_EPOCHS)
         scratch_epochs = options.epochs or min(scratch.epochs, fitting)
@@ -48,11 +49,11 @@ def share_out(
 
     with_guesses = dataset.with_guesses(dataset.labels)
     blocks, epochs, seconds = _tuning(
-        options, with_guesses, encoder, tuning, left - is_cheap * scratch_seconds
+        options, with_guesses, encoder, tuning, left - as_well * scratch_seconds
     )
-    further = seconds + scratch_seconds if is_cheap else max(seconds, scratch_seconds)
+    further = seconds + scratch_seconds if as_well else max(seconds, scratch_seconds)
     expected = round(spent), round(spent + further)
-    return Effort(encoder.name, minutes, views, blocks, epochs, scratch_epochs, is_cheap, expected)
+    return Effort(encoder.name, minutes, views, blocks, epochs, scratch_epochs, as_well, expected)
 
 
 def _tuning(

@@ -93,7 +93,7 @@ class Effort(NamedTuple):
         tuned_blocks: How many of the last blocks fine-tuning would train.
         tuning_epochs: How long it would take, or 0 if it cannot run.
         scratch_epochs: The same for the small network from scratch.
-        scratch_is_cheap: Whether there is time for that as well as for fine-tuning.
+        scratch_as_well: Whether that may run as well as fine-tuning, and not only in its place.
         expected_seconds: With neither of the two, and at most.
     """
 
@@ -103,7 +103,7 @@ class Effort(NamedTuple):
     tuned_blocks: int
     tuning_epochs: int
     scratch_epochs: int
-    scratch_is_cheap: bool
+    scratch_as_well: bool
     expected_seconds: tuple[int, int]
 
 

@@ -35,10 +35,12 @@ _OBJECTIVES = {
 
 
 def load_for(
-    options: Options, data: sources.Data, unlabeled: sources.Inputs | None = None
+    options: Options,
+    data: sources.Data,
+    unlabeled: sources.Inputs | None = None,
 ) -> Dataset:
     """Loads data in the shape that the options and their backbone ask for."""
-    source = sources.read(data)
+    source = sources.read(data, options.column, options.exclude)
     limits = catalogue.find(options.backbone, options.weights, source.modality).image_size_limits
     return load(source, unlabeled=unlabeled, image_size_limits=limits, **options.for_data())
 

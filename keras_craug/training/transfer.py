@@ -87,9 +87,7 @@ def _why_not_scratch(plan: TransferPlan, probe: Probe) -> str:
         return ""
     if probe.evidence.own_error < _ERROR_WORTH_A_SECOND_MODEL:
         return "the probe leaves too few errors to gain from it"
-    return (
-        "" if plan.effort.scratch_is_cheap else "the encoder sees well enough for these --minutes"
-    )
+    return "" if plan.effort.scratch_as_well else "the encoder sees well enough for these --minutes"
 
 
 def _with_safe_preset(stage: Plan, plan: TransferPlan, probe: Probe) -> Plan:

@@ -1,5 +1,6 @@
 """What one experiment of plan.toml does."""
 
+import hashlib
 import subprocess
 import tempfile
 from collections.abc import Mapping
@@ -67,12 +68,15 @@ def _peer(python: str, flags: list[str], dataset: Dataset) -> Record:
     rate = dataset.format.settings.get("sample_rate", 0)
     whole = replace(dataset, format=replace(dataset.format, samples=length)) if rate else dataset
     train, test = (np.stack([*map(whole.window, indices)]) for indices in (learnt, tested))
-    with tempfile.TemporaryDirectory() as folder:
-        examples, answers = Path(folder, "examples.npz"), Path(folder, "answers.npy")
-        np.savez(examples, train=train, test=test, labels=dataset.labels[learnt], sample_rate=rate)
-        script = Path(__file__).with_name("peer.py")
-        subprocess.run(
-            [python, script, examples, answers, storage.cache_folder(), *flags], check=True
-        )
-        is_right = np.load(answers) == dataset.labels[tested]
+    # Where the data is the same for every seed, so are the peer's answers.
+    content = train.tobytes() + test.tobytes() + dataset.labels[learnt].tobytes()
+    script, cache = Path(__file__).with_name("peer.py"), storage.cache_folder()
+    key = hashlib.sha256(content + script.read_bytes() + repr(flags).encode()).hexdigest()
+    answers = cache / f"peer-{key}.npy"
+    if not answers.exists():
+        with tempfile.TemporaryDirectory() as folder:
+            examples, labels = Path(folder, "examples.npz"), dataset.labels[learnt]
+            np.savez(examples, train=train, test=test, labels=labels, sample_rate=rate)
+            subprocess.run([python, script, examples, answers, cache, *flags], check=True)
+    is_right = np.load(answers) == dataset.labels[tested]
     return Record({"peer": flags}, {}, records.outcomes(tested, is_right))

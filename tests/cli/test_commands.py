@@ -43,6 +43,29 @@ def test_help_and_usage_errors_import_no_framework(arguments):
     assert not imported & {"keras", "tensorflow", "numpy"}
 
 
+def test_check_says_how_it_read_the_data_and_draws_the_copies(craug, tmp_path):
+    for n, scene in enumerate(helpers.scenes(12)):
+        for folder, suffix in (
+            (f"set/{'ab'[n % 2]}", "png"),
+            ("set/a", "jpg"),
+            ("set/junk", "gif"),
+        ):
+            (tmp_path / folder).mkdir(parents=True, exist_ok=True)
+            scene.save(tmp_path / folder / f"{n}.{suffix}")
+    result = craug(
+        "check", "set", "--exclude", "junk", "--exclude", "[13579].jpg", "--exclude", "11.jpg"
+    )
+    assert result.stdout.startswith("Read 18 image examples in 2 classes (a, b) and no groups")
+    assert (result.exit_code, "Sets of copies: 6" in result.stdout) == (0, True)
+    assert (tmp_path / "copies-1.png").stat().st_size > 10_000
+
+
+def test_another_backend_gets_one_message(craug, pictures, monkeypatch):
+    monkeypatch.setenv("KERAS_BACKEND", "torch")
+    result = craug("train", pictures, "--out", "run")
+    assert (result.exit_code, "Set it to tensorflow or jax" in result.stderr) == (2, True)
+
+
 def test_version(craug):
     assert craug("--version").stdout == f"{keras_craug.__version__}\n"
 

@@ -113,6 +113,9 @@ def test_windows_centre_short_clips_and_cover_long_ones(length, expected):
     ("inputs", "labels", "message"),
     [
         (random().random((20, 8, 8, 3)), np.arange(20) % 2, "from 0 to 255"),
+        (1.02 * random().random((20, 8, 8, 3)), np.arange(20) % 2, "from 0 to 255"),
+        (np.zeros((800, 2)), np.arange(800) % 2, "one recording with channels"),
+        (np.zeros((3, 8, 8)), ["a", "b", float("nan")], "none may be missing"),
         (np.zeros((20, 20, 3)), np.arange(20) % 2, "is one image"),
         (np.full((20, 800), 9000.0), np.arange(20) % 2, "floats from -1 to 1"),
         (np.zeros((20, 3, 8, 8)), np.arange(20) % 2, "shaped"),

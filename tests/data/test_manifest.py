@@ -33,6 +33,8 @@ def read(tmp_path_factory):
         "Our labels, May\n\nnotes\tclass\tFile Name\nx\t007\tpics/a.png\n\tNA\tpics/b é.png\n",
         'sep=,\rpath, label,,\r"pics/a.png", "007",,\r pics/b é.png , NA ,,\r',
         "path,label\nPICS/A.PNG,007\npath,label\npics/b e\u0301.png,NA\n",
+        "path;label\npics/a.png;007\npics/b é.png;NA".encode("cp1252"),
+        "path\tlabel\npics/a.png\t007\npics/b é.png\tNA".encode("utf-16"),
     ],
 )
 def test_ordinary_variants_give_the_clean_result(text, read):
@@ -56,8 +58,9 @@ def test_groups_and_splits(read):
         ('path,label\na.png,"cat\nb.png,dog\n', "Close its quote"),
         ("path,label,Label\na.png,x,y\n", "two columns are named label"),
         ("path,label\na.png,Cat\nb.png,cat\n", "differ only in letter case"),
-        ("path,label\na.png,é\n".encode("cp1252"), "CSV UTF-8"),
-        ("path,label\na.png,x\n".encode("utf-16"), "CSV UTF-8"),
+        ("path,label\na.png,1\nb.png,1.0\n", "how a number is written"),
+        ("path,label\na.png,cat\nb.png,cat;indoor\n", "several labels"),
+        ("path,age,weight\na.png,3,4\n", "--column label=NAME with one of: age, weight"),
     ],
 )
 def test_an_ambiguous_file_gets_its_cause_named(content, message, read):
@@ -75,6 +78,9 @@ def test_an_ambiguous_file_gets_its_cause_named(content, message, read):
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
 def test_any_label_survives_any_dialect(labels, delimiter, ending, quoting, read):
+    labels = [f"{label}{n}x" for n, label in enumerate(labels)]
+    labels = labels[:1] + [label.replace(";", "") for label in labels[1:]]
+    labels = [" ".join(label.split()) for label in labels]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter, lineterminator=ending, quoting=quoting)
     writer.writerows([("path", "label"), *(("pics/a.png", safe_csv.escape(x)) for x in labels)])

@@ -14,6 +14,7 @@ import soundfile
 
 import keras_craug as craug
 from keras_craug.data import sources
+from keras_craug.data.examples import SPLITS
 from keras_craug.data.sources import named, speech_commands
 from keras_craug.data.sources.downloads import Archive
 from tests.helpers import peak_hertz, random, tone
@@ -82,6 +83,17 @@ def test_a_wrong_checksum_keeps_nothing(publish, tmp_path):
     assert not list((tmp_path / "cache").iterdir())
 
 
+def test_a_download_that_keeps_dropping_gets_one_message(publish, monkeypatch):
+    publish("fsdd")
+    monkeypatch.setattr(
+        http.server.SimpleHTTPRequestHandler,
+        "copyfile",
+        lambda _, source, to: to.write(source.read(9)),
+    )
+    with pytest.raises(craug.InputError, match="Could not download"):
+        sources.read("fsdd")
+
+
 def test_speech_commands_follows_its_lists_which_equal_the_speaker_hash(real_data):
     root = real_data("speech_commands_v001_sample")
     source = sources.read(f"speech_commands:{root}")
@@ -93,7 +105,7 @@ def test_speech_commands_follows_its_lists_which_equal_the_speaker_hash(real_dat
 
 def test_a_folder_of_speech_commands_is_split_by_speaker(real_data):
     examples = craug.data.load(real_data("speech_commands_8")).examples
-    pairs = {(Path(x.name).name.split("_")[0], x.split) for x in examples}
+    pairs = {(Path(x.name).name.split("_")[0], x.split) for x in examples if x.split in SPLITS}
     assert len(pairs) == len({speaker for speaker, _ in pairs}) > 100
 
 
@@ -151,6 +163,14 @@ class TestTensorFlowDatasets:
         assert peak_hertz(waveform, 8000) == 350
         assert waveform.max() == pytest.approx(0.5, abs=0.01)
         assert soundfile.info(dataset.examples[0].content).samplerate == 8000
+
+    def test_audio_made_from_files(self, build, tmp_path):
+        paths = [tmp_path / f"{n}.wav" for n in range(12)]
+        for n, path in enumerate(paths):
+            soundfile.write(path, tone(300 + 50 * n, 8000), 8000)
+        feature = lambda features: features.Audio(file_format="wav", sample_rate=8000)  # noqa: E731
+        dataset = build("craug_files", feature, list(map(str, paths)))
+        assert peak_hertz(dataset.arrays("test")[0][1], 8000) == 350
 
     def test_audio_of_unknown_depth_is_refused(self, build):
         clips = [(2**23 * tone(300 + 50 * n, 8000)).astype("int64") for n in range(12)]

@@ -1,4 +1,5 @@
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 
 import hypothesis
@@ -7,13 +8,13 @@ from hypothesis import strategies as st
 
 from keras_craug import InputError
 from keras_craug.data import splits
-from keras_craug.data.examples import Example
+from keras_craug.data.examples import SPLITS, Example
 
 
 def make(rows):
-    """Takes (label, group, digest, split) rows."""
+    """Takes (label, group, digest, split) rows. A digest with ~ added is a near-copy's."""
     examples = [Example(f"{n}.png", Path(), x[0], x[1], x[3]) for n, x in enumerate(rows)]
-    return examples, [row[2] for row in rows]
+    return examples, [row[2] for row in rows], [row[2].rstrip("~") for row in rows]
 
 
 def distinct(counts, split=None):
@@ -29,7 +30,7 @@ ROWS = st.lists(
     st.tuples(
         st.sampled_from("ab"),
         st.none() | st.sampled_from("uvwxyz"),
-        st.text("0123", min_size=3, max_size=3),
+        st.from_regex(r"[0-3]{2}~{0,2}", fullmatch=True),
         st.none(),
     ),
     max_size=60,
@@ -37,27 +38,57 @@ ROWS = st.lists(
 
 
 @hypothesis.given(rows=ROWS, seed=st.integers(0, 99), shuffler=st.randoms())
-def test_groups_and_copies_stay_together_in_any_listing_order(rows, seed, shuffler):
-    examples, digests = make(rows)
-    assigned = splits.assign(examples, digests, seed)
-    folds = splits.folds(examples, digests, 3, seed)
+def test_no_group_or_copy_crosses_splits_in_any_listing_order(rows, seed, shuffler):
+    examples, digests, copies = make(rows)
+    assigned, folds = splits.assign(*make(rows), seed), splits.folds(examples, copies, 3, seed)
+    used = [index for index, split in enumerate(assigned) if split in SPLITS]
     places = defaultdict(set)
-    for index, (example, digest) in enumerate(zip(examples, digests, strict=True)):
-        for link in filter(None, (example.group, digest)):
+    for index in used:
+        for link in filter(None, (examples[index].group, copies[index])):
             places[link].add((assigned[index], folds[index]))
     assert max(map(len, places.values())) == 1
-    assert len({(x.label, split) for x, split in zip(examples, assigned, strict=True)}) == 6
+    assert len({(examples[i].label, assigned[i]) for i in used}) == 6
+    assert len({digests[i] for i in used}) == len(used)
+    scored = [(copies[i], examples[i].label) for i in used if assigned[i] != "train"]
+    assert len(set(scored)) == len(scored)
 
     order = shuffler.sample(range(len(rows)), len(rows))
-    reordered = splits.assign([examples[i] for i in order], [digests[i] for i in order], seed)
+    reordered = splits.assign(*([x[i] for i in order] for x in make(rows)), seed)
     assert reordered == [assigned[i] for i in order]
+
+
+@pytest.mark.parametrize("grouped", [False, True])
+@pytest.mark.parametrize("change", ["add", "drop", "relabel"])
+def test_splits_stay_put_when_ten_files_change(change, grouped):
+    rows = [("abc"[n % 3], f"p{n // 4}" if grouped else None, str(n), None) for n in range(770)]
+    examples, _, _ = make(rows)
+
+    def tested(examples):
+        names = [x.name for x in examples]
+        assigned = splits.assign(examples, names, names, 0)
+        return {name for name, split in zip(names, assigned, strict=True) if split == "test"}
+
+    before = tested(examples)
+    ten = [x for x in examples if x.name not in before][::70]
+    changed = {
+        "add": examples + [replace(x, name=f"new{x.name}") for x in ten],
+        "drop": [x for x in examples if x not in ten],
+        "relabel": [replace(x, label="a") if x in ten else x for x in examples],
+    }
+    assert len(before & tested(changed[change])) > 0.9 * len(before) > 60
+
+
+def test_identical_files_under_two_labels_are_left_out_and_near_copies_are_not():
+    rows = [("a", None, "x", None), ("b", None, "x", None), ("a", "g", "y", None)]
+    assigned = splits.assign(*make([*BASE, *rows, ("b", None, "y~", None)]), 0)
+    assert assigned[-4:] == ["conflict", "conflict", "train", "train"]
 
 
 @hypothesis.given(sizes=st.lists(st.integers(10, 200), min_size=2, max_size=4))
 def test_each_class_is_split_eight_one_one(sizes):
-    examples, digests = make(distinct({f"c{n}_": size for n, size in enumerate(sizes)}))
+    examples, *identities = make(distinct({f"c{n}_": size for n, size in enumerate(sizes)}))
     counts = Counter(
-        zip((x.label for x in examples), splits.assign(examples, digests, 0), strict=True)
+        zip((x.label for x in examples), splits.assign(examples, *identities, 0), strict=True)
     )
     for n, size in enumerate(sizes):
         assert abs(counts[f"c{n}_", "val"] - size / 10) < 0.75
@@ -65,14 +96,14 @@ def test_each_class_is_split_eight_one_one(sizes):
 
 
 def test_the_seed_matters():
-    examples, digests = make(distinct({"a": 30, "b": 30}))
-    assert splits.assign(examples, digests, 0) != splits.assign(examples, digests, 1)
+    examples, *identities = make(distinct({"a": 30, "b": 30}))
+    assert splits.assign(examples, *identities, 0) != splits.assign(examples, *identities, 1)
 
 
 @pytest.mark.parametrize(("given", "missing"), [("test", "val"), ("val", "test")])
 def test_a_given_split_is_kept_and_its_copies_leave_training(given, missing):
     rows = distinct({"a": 10, "b": 10}, "train") + distinct({"a": 2}, given)
-    assigned = splits.assign(*make([*rows, ("a", None, rows[-1][2], "train")]), 0)
+    assigned = splits.assign(*make([*rows, ("a", None, rows[-1][2] + "~", "train")]), 0)
     assert Counter(assigned[:20]) == {"train": 18, missing: 2}
     assert assigned[20:] == [given, given, "excluded"]
 
@@ -87,7 +118,7 @@ def test_a_class_with_one_group_is_trained_on(seed):
 @pytest.mark.parametrize("held_out", ["val", "test"])
 def test_unlabelled_examples_cannot_leak_or_change_the_splits(held_out):
     rows = [*BASE, ("a", "speaker", "held", held_out)]
-    extra = [("", None, "held", None), ("", "speaker", "other", None), ("", None, "new", None)]
+    extra = [("", None, "held~", None), ("", "speaker", "other", None), ("", None, "new", None)]
     assigned = splits.assign(*make(rows + extra), 0)
     assert assigned == [*splits.assign(*make(rows), 0), "excluded", "excluded", "unlabeled"]
 

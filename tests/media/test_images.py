@@ -79,6 +79,23 @@ def test_exif_rotation(name, tmp_path):
     np.testing.assert_allclose(actual, read_back(PICTURE, tmp_path / "plain.png"), atol=3)
 
 
+def test_heic(tmp_path):
+    heif = pytest.importorskip("pillow_heif", reason="needs pillow-heif to write the file")
+    heif.from_pillow(PICTURE).save(tmp_path / "a.heic", quality=95)
+    expected = read_back(PICTURE, tmp_path / "plain.png")
+    assert abs(images.read(tmp_path / "a.heic", 12) - expected).mean() < 3
+
+
+def test_a_jpeg_may_lack_its_end_marker_but_no_pixels(tmp_path):
+    whole = read_back(PICTURE.resize((200, 200)), path := tmp_path / "a.jpg")
+    raw = path.read_bytes()
+    path.write_bytes(raw[:-2])
+    np.testing.assert_array_equal(images.read(path, 12), whole)
+    path.write_bytes(raw[:-40])
+    with pytest.raises(InputError, match="truncated"):
+        images.read(path, 12)
+
+
 def test_transparency_is_white_whatever_colour_it_hides(tmp_path):
     assert (read_back(Image.new("RGBA", (5, 5), (9, 99, 0, 0)), tmp_path / "a.png") == 255).all()
 

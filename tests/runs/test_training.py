@@ -3,6 +3,7 @@ import html.parser
 import json
 import shutil
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import keras
@@ -14,6 +15,7 @@ from PIL import Image
 import keras_craug as craug
 from keras_craug.evaluation import calibration
 from keras_craug.options import given
+from keras_craug.runs.folder import RunFolder
 from tests import helpers
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
@@ -28,7 +30,7 @@ def test_a_run_learns_and_its_folder_is_whole(run, request):
     run = request.getfixturevalue(run)
     assert {path.name for path in run.glob("[!.]*")} == {
         *("config.json", "splits.csv", "digests.txt", "history.csv", "metrics.json"),
-        *("model.keras", "saved_model", "report.html", "suspects.csv"),
+        *("model.keras", "saved_model", "report.html", "suspects.csv", "fingerprints.npz"),
     }
     config, metrics = (json.loads((run / f"{x}.json").read_text()) for x in ("config", "metrics"))
     assert {"format_version", "seed", "versions", "hardware"} <= config.keys()
@@ -133,6 +135,52 @@ def test_a_version_1_run_opens_whole(modality, tmp_path):
     )
     assert craug.evaluate(run, (saved["inputs"], [x.label for x in answers]))["accuracy"] == 1
     assert craug.export(run, tmp_path / "export").agreement == 1
+
+
+def test_a_version_1_run_keeps_its_decoding(tmp_path):
+    """It was trained on 16-bit values as they are, and on the mean of the channels."""
+    dim = helpers.random().integers(0, 4096, (8, 8), dtype="uint16")
+    Image.fromarray(dim).save(tmp_path / "dim.png")
+    format = replace(RunFolder(FIXTURES / "run_v1_image").format(), size=8)
+    np.testing.assert_array_equal(format.decode(tmp_path / "dim.png")[..., 0], dim >> 8)
+    soundfile.write(tmp_path / "a.wav", helpers.tone(440, 4000)[:, None] * [1, -1], 4000, "FLOAT")
+    assert not RunFolder(FIXTURES / "run_v1_audio").format().decode(tmp_path / "a.wav").any()
+
+
+def test_evaluation_leaves_out_near_copies_and_groups_and_counts_copies_once(tmp_path, monkeypatch):
+    monkeypatch.setattr("keras_craug.runs.results.export_to_run_folder", lambda *_: None)
+    scenes = iter(helpers.scenes(30))
+
+    def save(image, name):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        image.save(tmp_path / name)
+
+    for n in range(20):
+        save(next(scenes), f"data/{'ab'[n % 2]}/p{n // 2}_{n}.png")
+    save(next(scenes), "data/lone/p99_0.png")
+    options = {"backbone": "tiny", "epochs": 1, "augment": "none", "group_pattern": r"(p\d+)_"}
+    metrics = craug.train(tmp_path / "data", tmp_path / "run", **options)
+    assert metrics["untested_classes"] == ["lone"]
+    learnt = Path(
+        next(x["path"] for x in rows(tmp_path / "run/splits.csv") if x["split"] == "train")
+    )
+    save(Image.open(learnt).rotate(4, Image.Resampling.BILINEAR), "new/a/turned.jpg")
+    save(next(scenes), f"new/a/{learnt.name}")
+    save(fresh := next(scenes), "new/b/p50_0.png")
+    save(fresh, "new/b/p50_1.jpg")
+    shutil.rmtree(tmp_path / "data")
+    assert craug.evaluate(tmp_path / "run", tmp_path / "new")["examples"] == 1
+    assert craug.evaluate(tmp_path / "run", tmp_path / "new", group_pattern="")["examples"] == 2
+
+
+@pytest.mark.parametrize("name", ["splits.csv", "digests.txt", "model.keras", "fingerprints.npz"])
+@pytest.mark.parametrize("at_a_line_end", [False, True])
+def test_a_cut_file_is_named(name, at_a_line_end, image_run, pictures, tmp_path):
+    run = shutil.copytree(image_run, tmp_path / "run", ignore=shutil.ignore_patterns("saved_model"))
+    raw = (run / name).read_bytes()
+    (run / name).write_bytes(raw[: raw.index(b"\n", 500) + at_a_line_end])
+    with pytest.raises(craug.InputError, match=f"{name} is .*(cut short|damaged)"):
+        craug.evaluate(run, pictures)
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -15,6 +15,7 @@ from PIL import Image
 
 import keras_craug as craug
 from keras_craug.media import files, images
+from keras_craug.media.tones import Tones
 from keras_craug.modalities import Images, encoded_images
 from keras_craug.modalities.signatures import decoded
 from keras_craug.serving import exporting, saved_model
@@ -58,7 +59,7 @@ def test_encoded_images_of_mixed_sizes(image_run, pictures):
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
 def test_the_graph_decoder_follows_exif(format):
     picture = Image.fromarray(random().integers(0, 256, (6, 9, 3), dtype="uint8"))
-    decode = tf.function(encoded_images.decode)
+    decode = tf.function(lambda x: encoded_images.decode(x, Tones()))
     for orientation in range(1, 9):
         exif, file = Image.Exif(), io.BytesIO()
         exif[0x0112], exif.endian = orientation, "<>"[orientation % 2]
@@ -68,7 +69,7 @@ def test_the_graph_decoder_follows_exif(format):
 
 
 def test_the_graph_decoder_equals_trainings_on_real_files(real_data):
-    decode = tf.function(lambda x: decoded(x, 24))
+    decode = tf.function(lambda x: decoded(x, 24, Tones()))
     paths = [x for x in files.walk(real_data("formats")) if files.modality_of(x) == "image"]
     errors = {
         path.name: abs(decode(tf.constant(path.read_bytes())).numpy() - images.read(path, 24)).max()
@@ -77,6 +78,16 @@ def test_the_graph_decoder_equals_trainings_on_real_files(real_data):
     }
     assert len(errors) > 150
     assert {name: error for name, error in errors.items() if error > 1} == {}
+
+
+@pytest.mark.parametrize("kind", ["deep", "transparent"])
+def test_the_graph_decoder_has_the_runs_scale_and_background(kind, tmp_path):
+    values, tones = random().integers(0, 256, (9, 9, 4), dtype="uint8"), Tones(900, 5000, 0)
+    Image.fromarray(values if kind == "transparent" else values[..., 0] * np.uint16(20)).save(
+        tmp_path / "a.png"
+    )
+    served = decoded(tf.constant((tmp_path / "a.png").read_bytes()), 9, tones)
+    np.testing.assert_allclose(served, images.read(tmp_path / "a.png", 9, tones), atol=1)
 
 
 @pytest.mark.parametrize("seconds", [0.1003, 0.5, 2.3])

@@ -1,39 +1,89 @@
 """Turns a DATA argument into a `Source`."""
 
+import fnmatch
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
 
 from keras_craug.data.examples import Example, Source, canonical
-from keras_craug.data.sources import arrays, folders, manifest, named, speech_commands, tfds
-from keras_craug.errors import InputError
+from keras_craug.data.sources import (
+    arrays,
+    columns,
+    discovery,
+    folders,
+    manifest,
+    masks,
+    named,
+    speech_commands,
+    tfds,
+)
+from keras_craug.errors import InputError, some_of
 from keras_craug.media.files import existing, modality_of
+from keras_craug.options import as_list
+from keras_craug.progress import log
 from keras_craug.types import ModalityName
 
 Data: TypeAlias = str | os.PathLike | arrays.Pair | Mapping[str, arrays.Pair] | Source
 Inputs: TypeAlias = str | os.PathLike | Iterable[str | os.PathLike] | np.ndarray
 
+_NOT_TABLES = {
+    **dict.fromkeys(
+        [".zip", ".tar", ".gz", ".tgz", ".xz", ".7z", ".rar"],
+        "an archive. Unpack it, and give its folder.",
+    ),
+    **dict.fromkeys([".xlsx", ".xls", ".ods", ".parquet"], "not a text table. Save it as CSV."),
+}
 
-def read(data: Data) -> Source:
-    """Lists the examples of a folder, a manifest, a named set, `tfds:NAME` or arrays."""
+
+def read(data: Data, column: Sequence[str] = (), exclude: Sequence[str] = ()) -> Source:
+    """Lists the examples of a folder, a manifest, a named set, `tfds:NAME` or arrays.
+
+    Args:
+        column: `ROLE=NAME` for any column of a table that is not found by its name.
+        exclude: Patterns for the files to leave out. Each may match a name, a folder or a path.
+    """
     if isinstance(data, Source):
         return data
     if not isinstance(data, str | os.PathLike):
         return arrays.read(data)
+    column, exclude, matched = as_list(column), as_list(exclude), set()
 
+    def is_wanted(name: str) -> bool:
+        matches = {pattern for pattern in exclude if _matches(name, pattern)}
+        matched.update(matches)
+        return not matches
+
+    source = _read_named(data, columns.parse(column), is_wanted)
+    examples = [example for example in source.examples if is_wanted(example.name)]
+    if idle := [pattern for pattern in exclude if pattern not in matched]:
+        log.warning("--exclude %s matches no file.", some_of(idle))
+    return replace(source, examples=masks.marked(examples))
+
+
+def _read_named(
+    data: str | os.PathLike, asked: dict[str, str], is_wanted: Callable[[str], bool]
+) -> Source:
     check_exists(data)
     path = Path(data).expanduser().absolute()
     name, _, argument = str(data).partition(":")
     if path.is_dir():
-        return _read_folder(path)
+        return discovery.read(path, asked, is_wanted)
     if path.is_file():
         if modality_of(path):
             raise InputError(f"{data} is one file. Give a folder of class folders or a manifest.")
-        return speech_commands.grouped_by_speaker(manifest.read(path))
+        if advice := _NOT_TABLES.get(path.suffix.lower()):
+            raise InputError(f"{data} is {advice}")
+        return speech_commands.grouped_by_speaker(manifest.read(path, asked))
     return tfds.read(argument) if name == "tfds" else named.read(name, argument)
+
+
+def _matches(name: str, pattern: str) -> bool:
+    pattern = pattern.replace("\\", "/").removeprefix("./").strip("/")
+    return fnmatch.fnmatch(f"/{name}/", f"*/{pattern}/*")
 
 
 def check_exists(data: str | os.PathLike) -> None:
@@ -69,11 +119,3 @@ def read_unlabeled(inputs: Inputs, modality: ModalityName) -> list[Example]:
 def check_modality(subject: str, found: ModalityName | None, expected: ModalityName) -> None:
     if found not in (None, expected):
         raise InputError(f"{subject} holds {found} data, where {expected} data is expected.")
-
-
-def _read_folder(root: Path) -> Source:
-    paths = folders.media_files(root)
-    if speech_commands.recognises(paths):
-        return speech_commands.read(root, paths)
-    spoken_digits = named.recognise_spoken_digits(root, paths)
-    return spoken_digits or speech_commands.grouped_by_speaker(folders.read(root, paths))

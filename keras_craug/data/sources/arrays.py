@@ -14,6 +14,10 @@ Pair: TypeAlias = tuple[ArrayLike, ArrayLike]
 
 # Float recordings may pass 1 a little. Far past it, they are integers that were never scaled.
 _LOUDEST = 16
+# Resizing and noise take pictures of 0 to 1 a little past 1.
+_BRIGHTEST_UNSCALED = 2
+_MOST_CHANNELS = 16
+_FLOATS = (float, np.floating)
 
 
 def read(data: Pair | Mapping[str, Pair]) -> Source:
@@ -24,7 +28,7 @@ def read(data: Pair | Mapping[str, Pair]) -> Source:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             raise InputError("Arrays must come as a pair: (inputs, labels).")
         inputs, labels = pair
-        contents, names = checked_inputs(inputs), np.asarray(labels)
+        contents, names = checked_inputs(inputs), np.asarray(labels, object)
         if names.shape not in ((len(contents),), (len(contents), 1)):
             raise InputError(
                 f"Expected one label, not one-hot, for each of {len(contents)} inputs. "
@@ -39,11 +43,11 @@ def read(data: Pair | Mapping[str, Pair]) -> Source:
 
 def _as_text(labels: np.ndarray) -> list[str]:
     """Names 3.0 as 3, so that class numbers keep their order however they were stored."""
-    if labels.dtype.kind == "f":
-        if not np.isfinite(labels).all() or (labels % 1).any():
-            raise InputError("Labels must be names or whole numbers, and none may be missing.")
-        labels = labels.astype(int)
-    return labels.astype(str).ravel().tolist()
+    values = labels.ravel().tolist()
+    names = [str(int(x)) if isinstance(x, _FLOATS) and float(x).is_integer() else x for x in values]
+    if any(x is None or isinstance(x, _FLOATS) or str(x).strip() in ("", "<NA>") for x in names):
+        raise InputError("Labels must be names or whole numbers, and none may be missing.")
+    return [x.decode() if isinstance(x, bytes) else str(x) for x in names]
 
 
 def modality_of(contents: np.ndarray) -> ModalityName:
@@ -61,12 +65,19 @@ def checked_inputs(inputs: ArrayLike) -> np.ndarray:
             "Expected waveforms (count, samples) or images (count, height, width[, channels]). "
             f"Received an array shaped {array.shape}."
         )
+    if array.ndim == 2 and array.shape[1] <= _MOST_CHANNELS:
+        raise InputError(
+            f"An array shaped {array.shape} is one recording with channels. Give a batch of mono "
+            "waveforms: recording.mean(axis=1)[None]."
+        )
+    if array.dtype == bool:
+        array = array * np.uint8(255)
     lowest, highest, is_float = array.min(), array.max(), array.dtype.kind == "f"
     found = f"These are {array.dtype} from {lowest:g} to {highest:g}."
     if not is_image:
         if not (is_float and -_LOUDEST <= lowest <= highest <= _LOUDEST):
             raise InputError(f"Waveforms must be floats from -1 to 1. {found}")
         return array.astype("float32", copy=False)
-    if not 0 <= lowest <= highest <= 255 or (is_float and 0 < highest <= 1):
+    if not 0 <= lowest <= highest <= 255 or (is_float and 0 < highest <= _BRIGHTEST_UNSCALED):
         raise InputError(f"Images must run from 0 to 255. {found}")
     return (np.rint(array) if is_float else array).astype("uint8", copy=False)

@@ -26,7 +26,7 @@ def unpacked(name: str, archive: Archive) -> Path:
     pooch.get_logger().setLevel("WARNING")
     try:
         file = pooch.retrieve(archive.url, f"sha256:{archive.sha256}", path=folder.parent)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # A dropped connection comes as any of several libraries' errors.
         raise InputError(
             f"Could not download {archive.url}: {error}\nTo use a local copy, give {name}:FOLDER."
         ) from error

@@ -44,7 +44,8 @@ def read(name: str, local_copy: str) -> Source:
         root = downloads.unpacked(archive_name, ARCHIVES[archive_name])
     else:
         raise InputError(f"{name} has no fixed archive to download. Give {name}:FOLDER.")
-    return replace(READERS[name](root), origin=f"{name}:{root}" if local_copy else name)
+    origin = f"{name}:{root}" if local_copy else name
+    return replace(READERS[name](root), origin=origin, reading=f"the named set {name}")
 
 
 def recognise_spoken_digits(root: Path, paths: list[Path]) -> Source | None:
@@ -52,7 +53,10 @@ def recognise_spoken_digits(root: Path, paths: list[Path]) -> Source | None:
     if not all(path.parent == root and _SPOKEN_DIGIT.fullmatch(path.name) for path in paths):
         return None
     numbered_speakers = all(path.name.split("_")[1].isdigit() for path in paths)
-    return replace(READERS["audiomnist" if numbered_speakers else "fsdd"](root), origin=str(root))
+    name = "audiomnist" if numbered_speakers else "fsdd"
+    return replace(
+        READERS[name](root), origin=str(root), reading=f"file names like those of {name}"
+    )
 
 
 def _cifar10(root: Path) -> Source:

@@ -33,6 +33,7 @@ def read(root: Path, paths: list[Path]) -> Source:
         examples = _officially_split(root, examples)
     noise = root / _NOISE_FOLDER
     has_noise = any(path.is_relative_to(noise) for path in paths)
+    source = replace(source, reading=f"{source.reading}, grouped by speaker as Speech Commands is")
     return replace(source, examples=examples, preset="words", noise=noise if has_noise else None)
 
 

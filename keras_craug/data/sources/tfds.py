@@ -32,12 +32,19 @@ def read(name: str) -> Source:
         log.info("Preparing %s in %s", name, folder)
         keys = _input_and_label_keys(tfds, builder.info)
         if not builder.is_prepared():
-            builder.download_and_prepare()
+            try:
+                builder.download_and_prepare()
+            except Exception as error:  # Each set's own code runs here, and raises what it likes.
+                raise InputError(
+                    f"TensorFlow Datasets could not prepare {name}: {error}"
+                ) from error
         with atomically(folder) as partial:
             partial.mkdir()
             rows = _write_files(tfds, builder, *keys, partial)
             safe_csv.save(partial / "manifest.csv", ("path", "label", "split"), rows)
-    return replace(manifest.read(folder / "manifest.csv"), origin=f"tfds:{name}")
+    return replace(
+        manifest.read(folder / "manifest.csv"), origin=f"tfds:{name}", reading=f"tfds:{name}"
+    )
 
 
 def _input_and_label_keys(tfds: Any, info: Any) -> tuple[str, str]:

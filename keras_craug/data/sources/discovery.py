@@ -1,0 +1,145 @@
+"""What a folder is: a known set, class folders, or files with a table among them."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from keras_craug.data.examples import Example, Source, canonical
+from keras_craug.data.sources import folders, layouts, manifest, named, speech_commands
+from keras_craug.data.sources.tables import NoHeaderError
+from keras_craug.errors import InputError, some_of
+from keras_craug.media import files
+from keras_craug.progress import log
+
+_MOST_TABLES = 12  # More than this are notes on single files.
+_AGREEMENT = 0.8
+
+
+def read(root: Path, asked: Mapping[str, str], is_wanted: Callable[[str], bool]) -> Source:
+    paths = folders.media_files(root, is_wanted)
+    if not asked and speech_commands.recognises(paths):
+        return speech_commands.read(root, paths)
+    if not asked and (spoken_digits := named.recognise_spoken_digits(root, paths)):
+        return spoken_digits
+
+    tables = _tables(root, is_wanted)
+    if asked:
+        if not (source := _from_tables(root, tables, asked)):
+            raise InputError(f"--column needs a table with that column, and {root} has none.")
+    else:
+        source = _from_folders_or_tables(root, paths, tables)
+    listed = {example.content for example in source.examples}
+    if rest := [path.relative_to(root) for path in paths if path not in listed]:
+        log.warning("Left out, as they have no label (see --unlabeled): %s", some_of(rest))
+    return speech_commands.grouped_by_speaker(source)
+
+
+def _from_folders_or_tables(root: Path, paths: list[Path], tables: list[Path]) -> Source:
+    try:
+        by_folders = folders.read(root, paths)
+    except folders.NoClassFoldersError:
+        if by_tables := _from_tables(root, tables, {}):
+            return by_tables
+        raise
+    if len({example.label for example in by_folders.examples}) < 2:
+        return _from_tables(root, tables, {}) or by_folders
+    try:
+        by_tables = _from_tables(root, tables, {})
+    except InputError as error:
+        log.warning("The class folders were read, and not this table: %s", error)
+        return by_folders
+    return _reconciled(by_folders, by_tables) if by_tables else by_folders
+
+
+def _tables(root: Path, is_wanted: Callable[[str], bool]) -> list[Path]:
+    found = []
+    for suffix in layouts.TABLE_SUFFIXES:
+        some = [path for depth in range(3) for path in root.glob("*/" * depth + f"[!.]*{suffix}")]
+        found += some if len(some) <= _MOST_TABLES else []
+    return sorted(
+        path
+        for path in found
+        if is_wanted(path.relative_to(root).as_posix())
+        and not layouts.NOT_LABELS.search(path.name)
+        and not any(map(files.is_clutter, path.relative_to(root).parts))
+    )
+
+
+def _from_tables(root: Path, tables: list[Path], asked: Mapping[str, str]) -> Source | None:
+    """Joins the tables that label files here, such as train.csv and test.csv."""
+    sources, errors = {}, []
+    for table in tables:
+        try:
+            sources[table] = manifest.read(table, asked)
+        except NoHeaderError:
+            continue
+        except InputError as error:
+            errors.append(error)
+    if errors and not sources:
+        raise errors[0]
+    for failure in errors:
+        log.warning("This table was not used: %s", failure)
+    if not sources:
+        return None
+
+    listings = Counter(x for source in sources.values() for x in _locations(source))
+    repeated = sum(count > 1 for count in listings.values())
+    if repeated > min(len(source.examples) for source in sources.values()) / 2:
+        names = some_of(table.relative_to(root) for table in sources)
+        raise InputError(
+            f"Several tables label the same files: {names}. Give one of them as the data, or pass "
+            "--exclude for the others."
+        )
+    relative = [table.relative_to(root) for table in sources] if len(sources) > 1 else []
+    examples = [
+        _in_folder(root, example, _split_of(table.relative_to(root)) if relative else None)
+        for table, source in sources.items()
+        for example in source.examples
+    ]
+    reading = "; ".join(dict.fromkeys(source.reading for source in sources.values()))
+    reading += ", and splits from the tables' names" * any(map(_split_of, relative))
+    unused = list(dict.fromkeys(x for source in sources.values() for x in source.unused_columns))
+    return Source.of_files(examples, str(root), reading, unused)
+
+
+def _locations(source: Source) -> set[str]:
+    return {example.location for example in source.examples}
+
+
+def _split_of(table: Path) -> str | None:
+    return folders.split_in(table.with_suffix("").as_posix())
+
+
+def _in_folder(root: Path, example: Example, tables_split: str | None) -> Example:
+    """A table that is named for a held-out split outranks the folder that its files lie in."""
+    path = Path(example.location)
+    name = path.relative_to(root).as_posix() if path.is_relative_to(root) else example.name
+    split = tables_split if tables_split in ("val", "test") else example.split or tables_split
+    return replace(example, name=canonical(name), split=split)
+
+
+def _reconciled(by_folders: Source, by_tables: Source) -> Source:
+    """Keeps the folders' labels and takes a table's groups and splits, if the two mostly agree."""
+    rows = {example.location: example for example in by_tables.examples}
+    pairs = [(x, rows[x.location]) for x in by_folders.examples if x.location in rows]
+    # A table may spell the classes otherwise, so each folder is matched with one of its labels.
+    counts = Counter((own.label, row.label) for own, row in pairs)
+    commonest = {folder: label for (folder, label), _ in reversed(counts.most_common())}
+    matched = {label: folder for folder, label in commonest.items()}
+    if sum(counts[folder, label] for label, folder in matched.items()) < _AGREEMENT * len(pairs):
+        raise InputError(
+            f"The folders in {by_folders.origin} and {by_tables.reading} give different labels. "
+            "Give the table as the data, or pass --exclude for it."
+        )
+    if not any(row.group or (row.split and not own.split) for own, row in pairs):
+        return by_folders
+    joined = {
+        own: replace(own, group=row.group, split=own.split or row.split) for own, row in pairs
+    }
+    return replace(
+        by_folders,
+        examples=[joined.get(example, example) for example in by_folders.examples],
+        reading=f"{by_folders.reading}, and the groups and splits of {by_tables.reading}",
+        unused_columns=by_tables.unused_columns,
+    )
