@@ -18,6 +18,6 @@ validation:
 nav:
   - index.md
   - Guides: [images.md, audio.md, text.md, model.md, deployment.md, devices.md, ecosystem.md]
-  - Reference: [data.md, runs.md, augmentation.md, gallery.md, commands.md, api.md]
+  - Reference: [data.md, copies.md, runs.md, augmentation.md, gallery.md, commands.md, api.md]
   - Evidence: [recipe.md, scratch.md, reproduction.md, theory.md, performance.md]
   - architecture.md

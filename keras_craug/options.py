@@ -25,6 +25,7 @@ DATA_OPTIONS = (
 _TRAINING_OPTIONS = (
     *("epochs", "batch_size", "learning_rate", "freeze"),
     *("objective", "consistency", "alpha", "views"),
+    *("weight_decay", "label_smoothing", "ramp", "stop_gradient", "alpha_per_error"),
 )
 
 
@@ -138,8 +139,10 @@ def as_list(value: Any) -> Any:
 def given(keywords: dict[str, Any], config: str | os.PathLike | None = None) -> dict[str, Any]:
     """Returns the checked options that were set: by a keyword, or else in a config file."""
     values = _read(config) if config else {}
+    if keywords.get("minutes"):
+        values.pop("epochs", None)
     for name, value in keywords.items():
-        if value is not None and value != []:
+        if value is not None and (not isinstance(value, list) or value):
             values[name] = os.fspath(value) if isinstance(value, os.PathLike) else value
     if values.get("backbone") == "auto":
         del values["backbone"]

@@ -20,7 +20,7 @@ def download(repository: str, file: str = WEIGHTS_FILE, revision: str | None = N
 
     try:
         return Path(huggingface_hub.hf_hub_download(repository, file, revision=revision))
-    except (OSError, ValueError) as error:
+    except Exception as error:  # A proxy or a dropped connection raises the HTTP library's own.
         raise DownloadError(
             f"Could not download {repository} from huggingface.co. Give a folder that holds its "
             f"{file} as the weights."

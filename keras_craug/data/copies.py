@@ -12,6 +12,7 @@ from keras_craug.modalities import Modality
 
 # A share of a class and a number of files. A set is too large if it passes both.
 _CHAIN, _SET_IN_A_CROWD = (0.5, 12), (0.05, 4)
+_UNLABELED_CHAIN = 100  # Unlabelled files are no class, and may well all show one thing.
 _HUDDLE = 4
 _TIGHTENING, _ROUNDS = 0.7, 15
 
@@ -47,7 +48,9 @@ def find(
 
     def too_large(sets: np.ndarray, share: float, count: int) -> list[tuple[int, str]]:
         counts = Counter(zip(sets.tolist(), names, strict=True)).items()
-        return [key for key, n in counts if n > max(share * sizes[key[1]], count)]
+        least = {name: max(share * size, count) for name, size in sizes.items()}
+        least[""] = max(least.get("", 0), _UNLABELED_CHAIN)
+        return [key for key, n in counts if n > least[key[1]]]
 
     chains = too_large(sets := joined(), *_CHAIN)
     in_a_chain = np.isin(sets, [number for number, _ in chains])
@@ -55,7 +58,7 @@ def find(
         large = np.isin(sets, [number for number, _ in too_large(sets, *_SET_IN_A_CROWD)])
         kept &= ~(in_a_chain & large)[first] | (distance < limit)
         sets = joined()
-    return Copies(sets[inverse], sorted({name for _, name in chains} - {""}))
+    return Copies(sets[inverse], sorted({name or "the unlabelled set" for _, name in chains}))
 
 
 def _links(format: Modality, fingerprints: list[np.ndarray]) -> Links:

@@ -32,7 +32,6 @@ def load(
     skip_unreadable: bool = False,
     column: Sequence[str] = (),
     exclude: Sequence[str] = (),
-    format: Modality | None = None,
     image_size_limits: tuple[int, int] = (8, 96),
 ) -> Dataset:
     """Decodes and splits labelled images or recordings.
@@ -51,26 +50,44 @@ def load(
         skip_unreadable: Whether to leave out unreadable files rather than stop.
         column: `ROLE=NAME` for any column of a table that is not found by its name.
         exclude: Patterns for the files to leave out. Each may match a name, a folder or a path.
-        format: The `format` of another dataset, to decode exactly as it did.
         image_size_limits: The least and the most that the default image size may be.
     """
     source, listed = listing(data, column, exclude, group_pattern)
+    wishes = Wishes(image_size, sample_rate, clip_seconds, image_size_limits)
+    listed += unlabeled_examples(unlabeled, source, group_pattern)
+    dataset = decoded(source, listed, wishes, skip_unreadable).resplit(seed)
+    for why, names in dataset.left_out().items():
+        log.warning("Left out %d, as %s: %s", len(names), why, some_of(names))
+    if crowded := dataset.copies.crowded:
+        log.warning(CROWDED, some_of(crowded))
+    return dataset
+
+
+def unlabeled_examples(
+    inputs: sources.Inputs | None, source: Source, group_pattern: str | None
+) -> list[Example]:
+    examples = [] if inputs is None else sources.read_unlabeled(inputs, source.modality)
+    return splits.grouped_by(examples, group_pattern)
+
+
+def decoded(
+    source: Source,
+    listed: list[Example],
+    wishes: Wishes,
+    skip_unreadable: bool,
+    format: Modality | None = None,
+) -> Dataset:
+    """Returns a dataset that is not yet split. Without a `format`, it chooses one."""
     log.info("%s", source)
     SingleLabel.of(x.label for x in listed)  # Refuses too few classes before the long decoding.
-    if unlabeled is not None:
-        listed += splits.grouped_by(
-            sources.read_unlabeled(unlabeled, source.modality), group_pattern
-        )
-
-    decoder, store = Decoder(listed, MODALITIES[source.modality], sample_rate), Store()
-    wishes = Wishes(image_size, sample_rate, clip_seconds, image_size_limits)
+    decoder, store = Decoder(listed, MODALITIES[source.modality], wishes.sample_rate), Store()
     format = format or decoder.suitable_format(wishes)
     survey = Survey.of(decoder, format, store.append)
     decoder.report_failures(skip_unreadable)
 
     written = [example.label for example in survey.examples]
     task = SingleLabel.of(written)
-    dataset = Dataset(
+    return Dataset(
         source=source,
         format=format,
         task=task,
@@ -82,12 +99,7 @@ def load(
         copies=survey.copies,
         skipped=decoder.failures,
         store=store,
-    ).resplit(seed)
-    for why, names in dataset.left_out().items():
-        log.warning("Left out %d, as %s: %s", len(names), why, some_of(names))
-    if crowded := survey.copies.crowded:
-        log.warning(CROWDED, some_of(crowded))
-    return dataset
+    )
 
 
 def listing(

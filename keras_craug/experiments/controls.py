@@ -7,6 +7,7 @@ from typing import Any
 from keras_craug.data import Dataset
 from keras_craug.options import Options
 from keras_craug.training import recipe
+from keras_craug.training.devices import Device
 from keras_craug.training.plan import Plan, TransferPlan
 
 CONTROL = "augmentation alone"
@@ -40,7 +41,9 @@ def methods(plan: Plan | TransferPlan) -> list[str]:
     return [PROBE, *controls, TUNED, default] if isinstance(plan, TransferPlan) else list(METHODS)
 
 
-def arrange(method: str, options: Options, dataset: Dataset) -> tuple[Options, Dataset]:
+def arrange(
+    method: str, options: Options, dataset: Dataset, device: Device | None = None
+) -> tuple[Options, Dataset]:
     """Returns a method's options and data.
 
     A control takes the default's augmentation and frozen layers, and epochs that classify as many
@@ -50,10 +53,10 @@ def arrange(method: str, options: Options, dataset: Dataset) -> tuple[Options, D
         return options, dataset
     if method == PROBE:
         return replace(options, stages="probe"), dataset.without_unlabeled()
-    default, unlabeled_views = recipe.plan(options, dataset), 0.0
+    default, unlabeled_views = recipe.plan(options, dataset, device), 0.0
     if isinstance(default, TransferPlan):
         options = replace(options, stages="tune")
-        default = recipe.plan(options, dataset).network
+        default = recipe.plan(options, dataset, device).network
     elif dataset.has_unlabeled:
         unlabeled_views, dataset = default.unlabeled_cost, dataset.without_unlabeled()
     changes: dict[str, Any] = {"augment": default.augment, "freeze": default.freeze}

@@ -7,12 +7,15 @@ from keras_craug.experiments import records
 from keras_craug.experiments.records import Record
 from keras_craug.options import Options
 from keras_craug.training import fitting, recipe
+from keras_craug.training.devices import Device
 from keras_craug.training.fitted import Fitted
 from keras_craug.training.plan import TransferPlan
 
 
-def train_and_test(options: Options, dataset: Dataset, checkpoint: Path) -> tuple[Record, Fitted]:
-    plan = recipe.plan(options, dataset)
+def train_and_test(
+    options: Options, dataset: Dataset, checkpoint: Path, device: Device | None = None
+) -> tuple[Record, Fitted]:
+    plan = recipe.plan(options, dataset, device)
     fitted = fitting.fit(plan, dataset, checkpoint)
     indices = dataset.indices("test")
     logits = fitted.from_cache(indices) if fitted.from_cache else fitted.logits(dataset, "test")

@@ -17,6 +17,7 @@ from keras_craug.media.header import Header
 MAX_HOURS = 4
 _BLOCK_SAMPLES = 2**18
 _CANCELLED = 0.1
+_MOST_BAD_PACKETS = 3
 # Playlists are left out, because FFmpeg would follow them to other files and to the network.
 _CONTAINERS = "aac,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,wav,wv"
 
@@ -94,10 +95,20 @@ def _mixed(
 def _blocks(stream: av.AudioStream) -> Iterator[np.ndarray]:
     """Yields `(samples, channels)` floats."""
     to_float = av.AudioResampler("flt", stream.layout, stream.rate, _BLOCK_SAMPLES)
-    frames = stream.container.decode(stream)  # type: ignore[attr-defined]
-    for frame in itertools.chain(frames, [None]):
+    for frame in itertools.chain(_frames(stream), [None]):
         for block in to_float.resample(frame):
             yield block.to_ndarray().reshape(block.samples, -1)
+
+
+def _frames(stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+    """Passes over a few bad packets, as players do: tags and padding often look like one."""
+    bad = 0
+    for count, packet in enumerate(stream.container.demux(stream)):  # type: ignore[attr-defined]
+        try:
+            yield from packet.decode()
+        except av.InvalidDataError:
+            if (bad := bad + 1) > _MOST_BAD_PACKETS + count / 100:
+                raise
 
 
 def _is_big_endian(path: Path) -> bool:

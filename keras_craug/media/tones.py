@@ -53,16 +53,17 @@ class Tones(NamedTuple):
 
 
 def scale_for(deep: Iterable[np.ndarray]) -> tuple[float, float]:
-    """Returns the black and white of a set of deep images, or zeros if they fill their range."""
+    """Returns the black and white of a set of deep images, or zeros if there are none."""
     ends, whole = [], 0
     for values in deep:
-        ends.append(np.quantile(values[np.isfinite(values)], [_STRAY_SHARE, 1 - _STRAY_SHARE]))
-        whole = max(whole, _whole_range(values))
+        if np.isfinite(values).all():
+            ends.append(np.quantile(values, [_STRAY_SHARE, 1 - _STRAY_SHARE]))
+            whole = max(whole, _whole_range(values))
     if not ends:
         return 0, 0
     black, white, dimmest = np.min(ends), np.max(ends), np.min(ends, axis=0)[1]
     fills = black >= 0 and white <= whole and white - black > whole / 2 and dimmest > whole / 4
-    return (0, 0) if fills else (float(black), float(white))
+    return (0, whole) if fills else (float(black), float(white))
 
 
 def background_for(transparent: Iterable[Image.Image]) -> int:

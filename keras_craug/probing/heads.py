@@ -52,6 +52,7 @@ class Head(NamedTuple):
         features: The name of its choice of parts.
         views: The examples' views that it used, in its space.
         targets: What it was fitted to.
+        blind_targets: What it would have been fitted to without the first fold's labels.
         held_out: Each example's outputs, from a head that did not see its label.
     """
 
@@ -61,12 +62,12 @@ class Head(NamedTuple):
     ridge: Ridge
     penalties: Penalties
     targets: np.ndarray
+    blind_targets: np.ndarray
     held_out: np.ndarray
 
-    def weights(self, without: int | None = None) -> tuple[np.ndarray, np.ndarray]:
-        """Returns the kernel for the space's joined parts and the bias, perhaps without a fold."""
-        kernel, bias = self.ridge.solve(self.targets, without)
-        return self.space.basis @ kernel, bias
+    def solution(self, blind: bool = False) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the kernel and the bias. If `blind`, they owe the first fold's labels nothing."""
+        return self.ridge.solve(self.blind_targets, 0) if blind else self.ridge.solve(self.targets)
 
 
 def choose(examples: Examples, choices: dict[str, list[int]]) -> Head:
@@ -100,7 +101,9 @@ def _best_penalties(examples: Examples, name: str, parts: list[int]) -> _Scored:
             outputs /= calibration.fit_temperature(outputs, labels).temperature
             losses = metrics.example_losses(outputs, labels) * balancing_weights(labels)
             if best is None or losses.mean() < best.losses.mean():
-                best = _Scored(Head(name, space, used, ridge, penalties, targets, held_out), losses)
+                best = _Scored(
+                    Head(name, space, used, ridge, penalties, targets, targets, held_out), losses
+                )
         assert best is not None
         return best
 

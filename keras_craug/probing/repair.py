@@ -41,12 +41,14 @@ def repaired(head: Head, examples: Examples, doubt_labels: bool) -> Head:
 
     # To be evidence, an example's outputs must come from a vote in which its label had no voice.
     held_out = ridge.out_of_fold(targets := vote(examples.is_labeled, head.held_out))
-    for fold in ridge.equations.folds:
+    for fold in reversed(ridge.equations.folds):
         is_known = examples.is_labeled.copy()
         is_known[fold] = False
-        start = head.ridge.out_of_fold(given * is_known[:, None])
-        held_out[fold] = ridge.out_of_fold(vote(is_known, start))[fold]
-    return head._replace(ridge=ridge, penalties=penalties, targets=targets, held_out=held_out)
+        blind = vote(is_known, head.ridge.out_of_fold(given * is_known[:, None]))
+        held_out[fold] = ridge.out_of_fold(blind)[fold]
+    return head._replace(
+        ridge=ridge, penalties=penalties, targets=targets, blind_targets=blind, held_out=held_out
+    )
 
 
 def _sharpened(outputs: np.ndarray, voices: np.ndarray | float = 0.0) -> np.ndarray:

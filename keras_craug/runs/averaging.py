@@ -19,7 +19,7 @@ def predictor_of(run: RunFolder, average: str | int | None) -> Predictor:
     if average in GROUPS and predictor.format.has_symmetries:
         averaged = OrbitAverage(predictor.classifier, str(average))
     elif str(average).isdecimal() and 1 <= int(average) <= _MOST_SAMPLES:
-        views = predictor.format.augmentation(run.config()["preset"])
+        views = predictor.format.augmentation(run.preset())
         streams.restart(views, run.options().seed)
         averaged = OrbitAverage(predictor.classifier, views, samples=int(average))
     else:

@@ -23,6 +23,7 @@ from keras_craug.options import Options, given
 from keras_craug.reports import plots
 from keras_craug.runs import output_folder
 from keras_craug.training import fitting, recipe
+from keras_craug.training.devices import Device
 
 
 @dataclass(frozen=True)
@@ -98,10 +99,14 @@ def compare(
     with output_folder.reserved(marker, resume=True):
         dataset = recipe.load_for(asked, data, unlabeled)
         output_folder.refuse_inside_data(folder, dataset.source)
-        plan = recipe.plan(asked, dataset)
+        device = Device.at_hand()
+        if marker.exists():  # Every method must be planned for one speed, wherever it runs.
+            speed = json.loads(marker.read_text()).get("speed", device.flops_per_second)
+            device = replace(device, flops_per_second=speed)
+        plan = recipe.plan(asked, dataset, device)
         fitting.check(plan)
         stored = plan.settings(asked) | {"folds": folds, "data": dataset.fingerprint()}
-        stored = json.loads(json.dumps(stored))
+        stored = json.loads(json.dumps(stored | {"speed": device.flops_per_second}))
         if any(folder.glob("runs/repeat*-method*.json")):
             raise InputError(
                 f"{folder} was begun by release 0.1.0, whose controls had too much weight decay. "
@@ -114,8 +119,8 @@ def compare(
         def measure(method: str, repeat: int, checkpoint: Path) -> Record:
             seed = asked.seed + repeat
             split = dataset.fold(repeat, folds, asked.seed) if folds else dataset.resplit(seed)
-            arranged = controls.arrange(method, replace(asked, seed=seed), split)
-            return trials.train_and_test(*arranged, checkpoint)[0]
+            arranged = controls.arrange(method, replace(asked, seed=seed), split, device)
+            return trials.train_and_test(*arranged, checkpoint, device)[0]
 
         methods, repeats = [*controls.methods(plan), *also], range(folds or seeds)
         runner.run(

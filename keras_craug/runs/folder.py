@@ -10,10 +10,10 @@ from typing import Any
 import keras
 
 from keras_craug import provenance, safe_csv, storage
-from keras_craug.data import Dataset, load, sources
+from keras_craug.data import Dataset, loading, sources
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
-from keras_craug.modalities import MODALITIES, Modality
+from keras_craug.modalities import MODALITIES, Modality, Wishes
 from keras_craug.options import Options
 from keras_craug.predictor import Predictor
 from keras_craug.tasks import SingleLabel
@@ -51,7 +51,6 @@ class RunFolder:
             "classes": dataset.classes,
             "seed": options.seed,
             "settings": plan.settings(options),
-            "preset": plan.network.augment,
             "effort": plan.effort._asdict() if isinstance(plan, TransferPlan) else None,
             "why_not_pretrained": plan.network.why_not_pretrained,
             "skipped": dataset.skipped,
@@ -89,15 +88,23 @@ class RunFolder:
 
     def dataset(self, data: Data, unlabeled: Inputs | None = None) -> Dataset:
         """Loads data as this run did. If it has the run's files, they get the run's splits."""
-        source = sources.read(data, self.options().column, self.options().exclude)
+        own = self.options()
+        source, listed = loading.listing(data, own.column, own.exclude, own.group_pattern)
         sources.check_modality("The data", source.modality, self.config()["modality"])
-        dataset = load(
-            source, unlabeled=unlabeled, format=self.format(), **self.options().for_data()
-        )
+        listed += loading.unlabeled_examples(unlabeled, source, own.group_pattern)
+        skipped = self.config()["skipped"]  # A later release may be able to read them.
+        listed = [example for example in listed if example.location not in skipped]
+        wishes = Wishes(sample_rate=own.sample_rate)
+        dataset = loading.decoded(source, listed, wishes, own.skip_unreadable, self.format())
         rows = self.splits() if self.digests_file.exists() else []
         if [row["digest"] for row in rows] != dataset.digests:
-            return dataset
+            return dataset.resplit(own.seed)
         return dataset.with_splits([row["split"] for row in rows])
+
+    def preset(self) -> str:
+        """Names the augmentation that the model was trained with."""
+        finished = self.metrics() if self.metrics_file.exists() else {}
+        return finished.get("preset") or self.options().augment or "none"
 
     def effort(self) -> Effort | None:
         stored = self.config()["effort"]
@@ -142,5 +149,4 @@ class RunFolder:
 def _from_version_1(config: dict[str, Any]) -> dict[str, Any]:
     """Such a run trained one network, and decoded all data in one way."""
     format = asdict(MODALITIES[config["modality"]].of_version_1(config["settings"]))
-    preset = config["settings"]["augment"]
-    return config | {"format": format, "preset": preset, "effort": None, "why_not_pretrained": ""}
+    return config | {"format": format, "effort": None, "why_not_pretrained": ""}

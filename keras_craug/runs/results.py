@@ -29,6 +29,7 @@ def write(run: RunFolder, plan: Plan, dataset: Dataset, fitted: Fitted) -> None:
 
     results: dict[str, Any] = {
         "backbone": fitted.backbone,
+        "preset": fitted.preset,
         "why_not_pretrained": config["why_not_pretrained"],
         "stages": [stage._asdict() for stage in fitted.stages],
         "epochs": len(history),

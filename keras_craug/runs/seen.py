@@ -8,6 +8,7 @@ import numpy as np
 from keras_craug import storage
 from keras_craug.data import Dataset, copies
 from keras_craug.data.examples import UNLABELED, Example
+from keras_craug.data.loading import CROWDED
 from keras_craug.errors import InputError, some_of
 from keras_craug.modalities import Modality
 from keras_craug.progress import log
@@ -39,12 +40,15 @@ def to_score(
     """Returns which examples are new to the run and to each other, and says why others are not."""
     rows = [row for row in run.splits() if row["split"] in _LEARNT]
     known, groups = _read(run)
-    sets = copies.find(
+    found = copies.find(
         format,
         [*known, *fingerprints],
         [*(row["digest"] for row in rows[: len(known)]), *digests],
         [*(row["label"] for row in rows[: len(known)]), *(x.label for x in examples)],
-    ).sets.tolist()
+    )
+    sets = found.sets.tolist()
+    if found.crowded:
+        log.warning(CROWDED, some_of(found.crowded))
     learnt, new = set(sets[: len(known)]), sets[len(known) :]
     identical = {row["digest"] for row in rows}
     for example, digest, number in zip(examples, digests, new, strict=True):

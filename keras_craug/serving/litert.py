@@ -17,6 +17,9 @@ from keras_craug.layers import LogMelSpectrogram
 from keras_craug.predictor import Predictor
 from keras_craug.serving.graph import probabilities_function
 
+_TRANSFORMER_CALIBRATION_INPUTS = 16
+_INPUTS_AT_ONCE = 8
+
 
 def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = None) -> None:
     """Writes a float model, or an int8 one whose ranges come from `calibration` inputs."""
@@ -29,7 +32,9 @@ def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = Non
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
         model = converter.convert()
         if calibration is not None:
-            model = _quantized(converter, calibration, _float_tensors(model, predictor))
+            # Each input gives a transformer hundreds of tokens, and takes the calibrator a second.
+            few = _TRANSFORMER_CALIBRATION_INPUTS if _is_transformer(predictor) else None
+            model = _quantized(converter, calibration[:few], _float_tensors(model, predictor))
     path.write_bytes(model)
 
 
@@ -37,7 +42,8 @@ def run(path: Path, inputs: np.ndarray) -> np.ndarray:
     """Reloads the export and returns its probabilities."""
     runner = Interpreter(str(path)).get_signature_runner()
     (name,) = runner.get_input_details()
-    return runner(**{name: inputs})["probabilities"]
+    batches = np.split(inputs, range(_INPUTS_AT_ONCE, len(inputs), _INPUTS_AT_ONCE))
+    return np.concatenate([runner(**{name: batch})["probabilities"] for batch in batches])
 
 
 def _quantized(converter: tf.lite.TFLiteConverter, inputs: np.ndarray, spared: list[str]) -> bytes:
@@ -57,9 +63,13 @@ def _float_tensors(model: bytes, predictor: Predictor) -> list[str]:
     They span 48 dB, and a spectrogram needs twice that. A transformer's tokens have a few huge
     values, so only its dense layers, which hold nearly all of the weights, are quantized.
     """
-    layers = layers_within(predictor.classifier)
     names = [tensor["name"] for tensor in Interpreter(model_content=model).get_tensor_details()]
-    if any(isinstance(layer, TransformerBlock) for layer in layers):
+    if _is_transformer(predictor):
         return [name for name in names if not re.search(r"block\d\w*/dense", name)]
+    layers = layers_within(predictor.classifier)
     scopes = [layer.name for layer in layers if isinstance(layer, LogMelSpectrogram)]
     return [name for name in names if any(scope in name for scope in scopes)]
+
+
+def _is_transformer(predictor: Predictor) -> bool:
+    return any(isinstance(x, TransformerBlock) for x in layers_within(predictor.classifier))

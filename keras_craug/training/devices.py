@@ -41,6 +41,8 @@ class Device:
         # Past two, a further thread often shares a core or its memory, and counts as half of one.
         threads = joblib.cpu_count()
         speed = min(threads, 1 + threads / 2) * (180e9 if "avx512f" in flags else 80e9)
+        # Workers must all come to one plan, whatever each one's own processor is.
+        speed = cls.flops_per_second if cluster.strategy else speed
         speed = speed if backend.on_cpu() else _ACCELERATORS_FLOPS_PER_SECOND
         return cls(not backend.on_cpu(), "avx512_bf16" in flags and uses_onednn, cluster, speed)
 

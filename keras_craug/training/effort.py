@@ -29,7 +29,8 @@ def share_out(
     one_view = costs.encoding(tuning, dataset, *_LEARNT)
     spent = costs.SECONDS_AROUND_TRAINING + one_view + costs.encoding(tuning, dataset, "test")
 
-    offered = [*dataset.format.fixed_views()] if options.augment != "none" else []
+    fixed = dataset.format.fixed_views().items() if tuning.augment != "none" else ()
+    offered = [name for name, view in fixed if view.safe_preset != tuning.augment]
     affordable = (
         (60 * minutes - spent) / 2 // one_view if learnt <= _MOST_EXAMPLES_WITH_VIEWS else 0
     )

@@ -30,7 +30,7 @@ class Features:
 
     def __init__(self, plan: Plan, encoder: Encoder, dataset: Dataset) -> None:
         self.plan, self.dataset = plan, dataset
-        self.precision = plan.device.precision(gains_from_bfloat16=True)
+        self.precision = plan.device.precision(gains_from_bfloat16=not plan.device.cluster.strategy)
         self.shape = len(encoder.files.parts), encoder.files.family.sizes.width
         identity = repr((_VERSION, encoder.files.digest, plan.format, self.precision))
         name = hashlib.sha256(identity.encode()).hexdigest()[:32]

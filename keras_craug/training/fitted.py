@@ -45,6 +45,7 @@ class Fitted:
 
     Attributes:
         backbone: The name of its backbone.
+        preset: The augmentation that proved to leave the labels as they are.
         temperature: What its logits were divided by.
         state: How its network trained. It has no history if only a head was fitted.
         kept_epoch: The epoch whose weights it has, or 0.
@@ -54,6 +55,7 @@ class Fitted:
 
     predictor: Predictor
     backbone: str
+    preset: str
     temperature: float
     state: TrainingState = field(default_factory=TrainingState)
     kept_epoch: int = 0

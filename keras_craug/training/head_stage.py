@@ -17,7 +17,7 @@ from keras_craug.training.fitted import Fitted, Stage
 from keras_craug.training.plan import TransferPlan
 
 _TRAINING_FOLDS = 9
-_VALIDATION_FOLD = 0
+_VALIDATION_FOLD = 0  # The first, to which a head can be blind.
 # With fewer wrong labels than this, a head shrugs them off and repair costs half a point.
 _WRONG_LABELS_WORTH_REPAIR = 0.15
 
@@ -28,7 +28,6 @@ class Probe:
 
     Attributes:
         indices: The dataset's index of each of the head's examples.
-        misleading_views: The fixed views that changed the labels.
     """
 
     head: heads.Head
@@ -36,25 +35,28 @@ class Probe:
     evidence: Evidence
     temperature: float
     stages: list[Stage]
-    misleading_views: list[str]
 
     def load_into(self, classifier: keras.Model, hold_out_validation: bool = False) -> None:
         """Makes a classifier on the same encoder compute this head."""
         space, affine = self.head.space, classifier.get_layer("encoder").get_layer("features")
-        kernel, bias = self.head.weights(_VALIDATION_FOLD if hold_out_validation else None)
+        kernel, bias = self.head.solution(blind=hold_out_validation)
         centre, scale = np.zeros((2, *affine.centre.shape)).reshape(2, -1, space.centre.shape[1])
         whole = np.zeros((*centre.shape, len(bias)))
         centre[space.parts], scale[space.parts] = space.centre, space.scale
-        whole[space.parts] = kernel.reshape(*space.centre.shape, -1)
+        whole[space.parts] = (space.basis @ kernel).reshape(*space.centre.shape, -1)
         affine.set_weights([centre.ravel(), scale.ravel()])
         weights = whole.reshape(-1, len(bias)), bias
         classifier.get_layer("head").set_weights([x / self.temperature for x in weights])
 
     def labels(self, dataset: Dataset) -> np.ndarray:
-        """Returns the dataset's labels with the training ones repaired, and the missing guessed."""
-        labels, targets = dataset.labels.copy(), self.head.targets
-        voted = np.where(targets.any(-1), targets.argmax(-1), self.head.held_out.argmax(-1))
-        labels[self.indices] = voted
+        """Returns the dataset's labels with the training ones repaired, and the missing guessed.
+
+        The validation labels have no part in that, because they will judge what learns from it.
+        """
+        labels, targets = dataset.labels.copy(), self.head.blind_targets
+        kernel, bias = self.head.solution(blind=True)
+        guesses = (self.head.views[0] @ kernel + bias).argmax(-1)
+        labels[self.indices] = np.where(targets.any(-1), targets.argmax(-1), guesses)
         labels[dataset.indices("val")] = dataset.labels[dataset.indices("val")]
         vanished = ~np.isin(dataset.labels, labels[dataset.indices("train")]) & (
             dataset.labels >= 0
@@ -80,11 +82,11 @@ def fit(plan: TransferPlan, dataset: Dataset) -> tuple[Fitted, Probe]:
     outputs, labels = head.held_out[labeled], examples.labels[labeled]
     spread = float(outputs.std()) + 1e-9
     temperature = spread * dataset.task.calibration(outputs / spread, labels).temperature
-    probe = Probe(head, indices, Evidence.of(outputs, labels), temperature, stages, misleading)
+    probe = Probe(head, indices, Evidence.of(outputs, labels), temperature, stages)
 
     classifier = classifiers.build(plan.tuning)
     probe.load_into(classifier)
-    kernel, bias = head.ridge.solve(head.targets)
+    kernel, bias = head.solution()
     held_out = {
         split: head.held_out[np.isin(indices, dataset.indices(split))] / temperature
         for split in ("train", "val")
@@ -92,12 +94,18 @@ def fit(plan: TransferPlan, dataset: Dataset) -> tuple[Fitted, Probe]:
     fitted = Fitted(
         Predictor(classifier, dataset.format, dataset.task),
         plan.encoder.name,
+        _safe_preset(plan, misleading),
         temperature,
         stages=stages,
         held_out=held_out,
         from_cache=lambda rows: (head.space(features.of(rows)) @ kernel + bias) / temperature,
     )
     return fitted, probe
+
+
+def _safe_preset(plan: TransferPlan, misleading: list[str]) -> str:
+    safe = (plan.tuning.format.fixed_views()[name].safe_preset for name in misleading)
+    return next(filter(None, safe if plan.may_change_preset else ()), plan.tuning.augment)
 
 
 def _choose_and_repair(

@@ -51,4 +51,4 @@ def fit(
     temperature = state.history[epoch - 1]["temperature"]
     for weight in predictor.classifier.get_layer("head").weights:
         weight.assign(weight / temperature)
-    return Fitted(predictor, plan.backbone.name, temperature, state, epoch)
+    return Fitted(predictor, plan.backbone.name, plan.augment, temperature, state, epoch)

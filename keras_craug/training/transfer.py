@@ -14,7 +14,7 @@ from keras_craug.training import head_stage, network_stage
 from keras_craug.training.checkpoint import of_second_network
 from keras_craug.training.fitted import Fitted, Stage
 from keras_craug.training.head_stage import Probe
-from keras_craug.training.plan import Plan, TransferPlan
+from keras_craug.training.plan import TransferPlan
 
 # On a scale from guessing to perfect. Labels that are 40% wrong still leave about 0.55.
 _SKILL_OF_A_BLIND_ENCODER = 0.35
@@ -35,7 +35,7 @@ def fit(
 
     def tune() -> Fitted:
         tuned = network_stage.fit(
-            _with_safe_preset(plan.tuning, plan, probe),
+            replace(plan.tuning, augment=best.preset),
             dataset.with_guesses(probe.labels(dataset)),
             checkpoint,
             callbacks,
@@ -47,7 +47,7 @@ def fit(
     def from_scratch() -> Fitted:
         own = checkpoint and of_second_network(checkpoint)
         return network_stage.fit(
-            _with_safe_preset(plan.scratch, plan, probe), dataset, own, callbacks
+            replace(plan.scratch, augment=best.preset), dataset, own, callbacks
         )
 
     effort = plan.effort
@@ -88,12 +88,6 @@ def _why_not_scratch(plan: TransferPlan, probe: Probe) -> str:
     if probe.evidence.own_error < _ERROR_WORTH_A_SECOND_MODEL:
         return "the probe leaves too few errors to gain from it"
     return "" if plan.effort.scratch_as_well else "the encoder sees well enough for these --minutes"
-
-
-def _with_safe_preset(stage: Plan, plan: TransferPlan, probe: Probe) -> Plan:
-    views = stage.format.fixed_views()
-    safe = [views[name].safe_preset for name in probe.misleading_views if views[name].safe_preset]
-    return replace(stage, augment=safe[0]) if safe and plan.may_change_preset else stage
 
 
 def _judged(name: str, note: str, best: Fitted, candidate: Fitted, dataset: Dataset) -> Stage:

@@ -87,6 +87,12 @@ def test_no_copy_crosses_splits_or_comes_back_unlabelled(copies, seed):
     assert sorted([*set(scenes_in("train")), *scenes_in("val"), *scenes_in("test")]) == [*range(30)]
 
 
+def test_many_unlabelled_crops_of_one_picture_are_all_its_copies():
+    crops = [SCENES[0].crop((n % 4, n // 4, 60 + n % 4, 60 + n // 4)) for n in range(16)]
+    data = {"train": (pixels(SCENES[1:]), np.arange(29) % 2), "test": (pixels(SCENES[:1]), [0])}
+    assert not craug.data.load(data, unlabeled=pixels(crops)).has_unlabeled
+
+
 def test_the_frames_of_a_video_stay_together_even_across_a_jump():
     """The camera stands still for six frames, jumps, and stands still again."""
     frames = [

@@ -94,7 +94,9 @@ LAYOUTS = {
     ),
 }
 EXAMPLES = st.lists(
-    st.tuples(st.sampled_from(["cat", "big dög", ".22 LR"]), st.sampled_from(["train", "test"]))
+    st.tuples(
+        st.sampled_from(["cat", "big dög", ".22 LR", "train"]), st.sampled_from(["train", "test"])
+    )
 ).map([("cat", "train"), ("big dög", "train"), ("cat", "test")].__add__)
 
 
@@ -165,6 +167,65 @@ def test_masks_are_marked_only_beside_their_pictures(tmp_path):
     others = ["a/scan (1).png", "a/face_mask.png", "b/images/2.png", "mask/2.png"]
     examples = sources.read(write(tmp_path, dict.fromkeys(masks + others, ""))).examples
     assert [x.name for x in examples if x.split == "mask"] == masks
+
+
+CATS_AND_DOGS = {"cat/1.png": "", "dog/2.png": ""}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (
+            {
+                "1.png": "",
+                "2.png": "",
+                "train.csv": "id,site,label\n1,0,x",
+                "test.csv": "id,site\n2,1",
+            },
+            [("x", None, None)],
+        ),
+        (
+            {"cat/train/1.png": "", "cat/test/2.png": "", "cat/z.png": "", "dog/train/3.png": ""},
+            [
+                ("cat", None, "train"),
+                ("cat", None, "test"),
+                ("dog", None, "train"),
+                ("cat", None, None),
+            ],
+        ),
+        (
+            CATS_AND_DOGS | {"meta.csv": "path,patient_id\ncat/1.png,ann\ndog/2.png,bo"},
+            [("cat", "ann", None), ("dog", "bo", None)],
+        ),
+        (
+            CATS_AND_DOGS | {"credits.csv": "file,photographer\ncat/1.png,ann\ndog/2.png,ann"},
+            [("cat", None, None), ("dog", None, None)],
+        ),
+        (
+            {f"train/{x}": "" for x in CATS_AND_DOGS}
+            | {"t.csv": "id,label,split\n1,cat,train\n2,dog,test"},
+            [("cat", None, "train"), ("dog", None, "test")],
+        ),
+        (
+            {"images/cat/1.png": "", "images/dog/2.png": "", "masks/dog/2.png": ""},
+            [("cat", None, None), ("dog", None, None), ("dog", None, "mask")],
+        ),
+        ({"a/r.wav": "", "a/r_seg_1.wav": ""}, [("a", None, None)] * 2),
+        ({"val/1.png": "", "t.csv": "path,label\nval/1.png,x"}, [("x", None, None)]),
+        (
+            dict.fromkeys(["1.png", "2.png", "3.png"], "")
+            | {"train.csv": "id,label,fold\n1,x,0\n2,x,1", "test.csv": "id,label\n3,x"},
+            [("x", None, "train"), ("x", None, "val"), ("x", None, "test")],
+        ),
+    ],
+    ids=[
+        *("a test table without labels", "a loose file", "a table of groups", "an unrelated table"),
+        *("splits within train", "a folder of masks", "segments", "all in val", "folds and a test"),
+    ],
+)
+def test_untidy_layouts(files, expected, tmp_path):
+    examples = sorted(sources.read(write(tmp_path, files)).examples, key=lambda x: x.content.name)
+    assert [(x.label, x.group, x.split) for x in examples] == expected
 
 
 def test_a_missing_file_is_not_replaced_by_a_namesake(tmp_path):

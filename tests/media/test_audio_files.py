@@ -112,6 +112,12 @@ def test_a_long_mp3_is_whole_and_has_no_dropout(damage, tmp_path):
     assert decibels(waveform[44100 : 25 * 44100].reshape(-1, 210)).min() > -10
 
 
+def test_padding_after_an_mp3_is_passed_over(tmp_path):
+    soundfile.write(path := tmp_path / "a.mp3", tone(440, 44100), 44100)
+    path.write_bytes(path.read_bytes() + bytes(700))
+    assert len(audio.read(path, 16000)) == pytest.approx(16000, rel=0.05)
+
+
 def test_channels_in_opposite_phase_do_not_cancel(tmp_path):
     soundfile.write(tmp_path / "a.wav", np.stack([tone(440), -tone(440)], -1), 16000, "FLOAT")
     np.testing.assert_array_equal(audio.read(tmp_path / "a.wav", 16000), tone(440))

@@ -83,6 +83,18 @@ def test_a_held_out_output_owes_nothing_to_its_own_label():
     assert abs(Evidence.of(mended.held_out, labels).skill) < 0.08
 
 
+def test_a_blind_head_owes_nothing_to_the_first_folds_labels():
+    labels = np.where(np.arange(COUNT) < 80, TRUTH, -1)
+    rotated = np.where((FOLDS == 0) & (labels >= 0), (labels + 1) % 4, labels)
+    head, _ = chosen(labels)
+    first, second = (
+        repair.repaired(head, heads.Examples([FEATURES], x, FOLDS), doubt_labels=False)
+        for x in (labels, rotated)
+    )
+    assert abs(first.solution()[0] - second.solution()[0]).max() > 1e-2
+    np.testing.assert_allclose(first.solution(True)[0], second.solution(True)[0], atol=1e-5)
+
+
 def test_a_class_of_two_is_not_voted_away():
     labels = TRUTH.copy()
     labels[[0, 5]] = 4

@@ -38,6 +38,7 @@ def test_a_run_learns_and_its_folder_is_whole(run, request):
     assert metrics["test_accuracy"] == craug.evaluate(run)["accuracy"] == 1
 
     assert len(rows(run / "history.csv")) == metrics["epochs"] == 25
+    assert "epochs" not in given({"minutes": 3}, image_run / "config.json")
 
 
 def test_the_saved_classifier_is_calibrated(image_run, pictures):
@@ -112,9 +113,10 @@ def test_a_bad_option_leaves_no_folder(options, message, pictures, tmp_path):
 
 def test_options_override_a_config_file(image_run, tmp_path):
     (tmp_path / "options.toml").write_text("\ufeffepochs = 3\nimage-size = 20\n")
-    values = given({"epochs": 5, "seed": None}, tmp_path / "options.toml")
+    values = given({"epochs": np.int64(5), "seed": None}, tmp_path / "options.toml")
     assert values == {"epochs": 5, "image_size": 20}
     assert given({}, image_run / "config.json")["epochs"] == 25
+    assert "epochs" not in given({"minutes": 3}, image_run / "config.json")
 
 
 def test_no_run_or_other_folder_is_overwritten(image_run, pictures):

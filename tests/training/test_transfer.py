@@ -174,7 +174,9 @@ def test_a_mirror_is_not_used_on_a_label_that_is_a_direction(label_is_direction,
         ImageDraw.Draw(picture).polygon([*map(tuple, corners)], ("navy", "red")[n // 2 % 2])
         images.append(np.asarray(picture)[:, :: 1 if n % 2 else -1])
     labels = np.arange(80) // (1 if label_is_direction else 2) % 2
-    assert planned((np.array(images), labels), backbone=backbone)[0].network.augment == preset
+    plan, _ = planned((np.array(images), labels), backbone=backbone)
+    assert plan.network.augment == preset
+    assert backbone or ("mirrored" in plan.effort.views) != label_is_direction
 
 
 def test_pitch_is_not_changed_on_a_label_that_is_a_note():

@@ -1,12 +1,15 @@
 """Which of a table's columns plays which role."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeAlias
 
 from keras_craug.data.examples import split_named
 from keras_craug.data.sources.layouts import COLUMNS, plain
-from keras_craug.data.sources.tables import Table
+from keras_craug.data.sources.tables import NoHeaderError, Table
 from keras_craug.errors import InputError, choose, some_of
+
+Labels: TypeAlias = Literal["named", "guessed", "optional"]
+"""Whether a table needs a column that is named as the label, any that could be, or none."""
 
 _MARKS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
 
@@ -23,7 +26,7 @@ class Roles(NamedTuple):
     one_hot: list[int]
 
     def labels(self, table: Table) -> list[str]:
-        if not self.one_hot:
+        if "label" in self.single:
             return table.column(self.single["label"])
         return [
             ";".join(table.header[n] for n in self.one_hot if _MARKS[cells[n].lower()])
@@ -53,7 +56,7 @@ def fitness(header: list[str], asked: Mapping[str, str]) -> int:
     return (1 + has_label) * (has_path and sum(map(bool, header)) > 1)
 
 
-def assign(table: Table, asked: Mapping[str, str]) -> Roles:
+def assign(table: Table, asked: Mapping[str, str], labels: Labels) -> Roles:
     header, single = table.header, dict[str, int]()
     for role in sorted(COLUMNS, key=lambda role: role not in asked):
         free = [n for n in _candidates(header, role, asked) if n not in single.values()]
@@ -71,18 +74,19 @@ def assign(table: Table, asked: Mapping[str, str]) -> Roles:
             single[role] = free[0]
     if "fold" in single and "split" not in single and _holds_splits(table, single["fold"]):
         single["split"] = single.pop("fold")
-    if "label" in single:
+    if "label" in single or labels == "optional":
         return Roles(single, [])
+    if labels == "named":
+        raise NoHeaderError("no column is named as the label.")
 
     others = [n for n, title in enumerate(header) if title and n not in single.values()]
     if len(others) == 1:
         return Roles(single | {"label": others[0]}, [])
     marked = [n for n in others if {x.lower() for x in table.column(n)} <= _MARKS.keys()]
     if len(marked) < 2:
-        raise InputError(
-            f"no column is named as the label. Pass --column label=NAME with one of: "
-            f"{some_of([header[n] for n in others], 20)}."
-        )
+        spare = some_of([header[n] for n in others], 20)
+        advice = f"Pass --column label=NAME with one of: {spare}" if others else "Add one"
+        raise InputError(f"no column is named as the label. {advice}.")
     return Roles(single, marked)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from keras_craug.data.examples import Example, Source, canonical
 from keras_craug.data.sources import folders, layouts, manifest, named, speech_commands
+from keras_craug.data.sources.columns import Labels
 from keras_craug.data.sources.tables import NoHeaderError
 from keras_craug.errors import InputError, some_of
 from keras_craug.media import files
@@ -25,7 +26,7 @@ def read(root: Path, asked: Mapping[str, str], is_wanted: Callable[[str], bool])
 
     tables = _tables(root, is_wanted)
     if asked:
-        if not (source := _from_tables(root, tables, asked)):
+        if not (source := _labeled_by_tables(root, tables, asked)):
             raise InputError(f"--column needs a table with that column, and {root} has none.")
     else:
         source = _from_folders_or_tables(root, paths, tables)
@@ -39,13 +40,13 @@ def _from_folders_or_tables(root: Path, paths: list[Path], tables: list[Path]) -
     try:
         by_folders = folders.read(root, paths)
     except folders.NoClassFoldersError:
-        if by_tables := _from_tables(root, tables, {}):
+        if by_tables := _labeled_by_tables(root, tables, {}):
             return by_tables
         raise
     if len({example.label for example in by_folders.examples}) < 2:
-        return _from_tables(root, tables, {}) or by_folders
+        return _labeled_by_tables(root, tables, {}) or by_folders
     try:
-        by_tables = _from_tables(root, tables, {})
+        by_tables = _from_tables(root, tables, {}, "optional")
     except InputError as error:
         log.warning("The class folders were read, and not this table: %s", error)
         return by_folders
@@ -66,12 +67,21 @@ def _tables(root: Path, is_wanted: Callable[[str], bool]) -> list[Path]:
     )
 
 
-def _from_tables(root: Path, tables: list[Path], asked: Mapping[str, str]) -> Source | None:
+def _labeled_by_tables(root: Path, tables: list[Path], asked: Mapping[str, str]) -> Source | None:
+    """Guesses the label column only if no table names one: Kaggle's test.csv has no labels."""
+    return _from_tables(root, tables, asked, "named") or _from_tables(
+        root, tables, asked, "guessed"
+    )
+
+
+def _from_tables(
+    root: Path, tables: list[Path], asked: Mapping[str, str], labels: Labels
+) -> Source | None:
     """Joins the tables that label files here, such as train.csv and test.csv."""
     sources, errors = {}, []
     for table in tables:
         try:
-            sources[table] = manifest.read(table, asked)
+            sources[table] = manifest.read(table, asked, labels)
         except NoHeaderError:
             continue
         except InputError as error:
@@ -97,6 +107,17 @@ def _from_tables(root: Path, tables: list[Path], asked: Mapping[str, str]) -> So
         for table, source in sources.items()
         for example in source.examples
     ]
+    if "test" in map(_split_of, relative):  # Then the folds of train.csv only validate.
+        tested = {
+            x
+            for table, s in sources.items()
+            if _split_of(table.relative_to(root)) == "test"
+            for x in _locations(s)
+        }
+        examples = [
+            replace(x, split="val") if x.split == "test" and x.location not in tested else x
+            for x in examples
+        ]
     reading = "; ".join(dict.fromkeys(source.reading for source in sources.values()))
     reading += ", and splits from the tables' names" * any(map(_split_of, relative))
     unused = list(dict.fromkeys(x for source in sources.values() for x in source.unused_columns))
@@ -124,18 +145,21 @@ def _reconciled(by_folders: Source, by_tables: Source) -> Source:
     rows = {example.location: example for example in by_tables.examples}
     pairs = [(x, rows[x.location]) for x in by_folders.examples if x.location in rows]
     # A table may spell the classes otherwise, so each folder is matched with one of its labels.
-    counts = Counter((own.label, row.label) for own, row in pairs)
+    counts = Counter((own.label, row.label) for own, row in pairs if row.label)
     commonest = {folder: label for (folder, label), _ in reversed(counts.most_common())}
     matched = {label: folder for folder, label in commonest.items()}
-    if sum(counts[folder, label] for label, folder in matched.items()) < _AGREEMENT * len(pairs):
+    if (
+        sum(counts[folder, label] for label, folder in matched.items())
+        < _AGREEMENT * counts.total()
+    ):
         raise InputError(
             f"The folders in {by_folders.origin} and {by_tables.reading} give different labels. "
             "Give the table as the data, or pass --exclude for it."
         )
-    if not any(row.group or (row.split and not own.split) for own, row in pairs):
+    if not any(row.group or _joint_split(own, row) != own.split for own, row in pairs):
         return by_folders
     joined = {
-        own: replace(own, group=row.group, split=own.split or row.split) for own, row in pairs
+        own: replace(own, group=row.group, split=_joint_split(own, row)) for own, row in pairs
     }
     return replace(
         by_folders,
@@ -143,3 +167,8 @@ def _reconciled(by_folders: Source, by_tables: Source) -> Source:
         reading=f"{by_folders.reading}, and the groups and splits of {by_tables.reading}",
         unused_columns=by_tables.unused_columns,
     )
+
+
+def _joint_split(own: Example, row: Example) -> str | None:
+    """Whichever of the folder and the table holds a file out is believed."""
+    return own.split if own.split in ("val", "test") else row.split or own.split

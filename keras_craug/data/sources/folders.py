@@ -1,6 +1,5 @@
 """Labels and splits from the folders that files lie in."""
 
-import itertools
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -35,15 +34,11 @@ def media_files(root: Path, is_wanted: Callable[[str], bool] = bool) -> list[Pat
 
 def read(root: Path, paths: list[Path]) -> Source:
     """Goes down level by level. The first that is no wrapper, split or fold holds the classes."""
-    parents = (path.parts[len(root.parts) : -1] for path in paths)
-    # Archives often repeat a folder inside itself: seg_train/seg_train.
-    routes = dict(
-        zip(paths, (tuple(x for x, _ in itertools.groupby(p)) for p in parents), strict=True)
-    )
+    routes = _routes(root, paths)
     levels: dict[str, dict[Path, str]] = {}
     while routes := {path: route for path, route in routes.items() if route}:
         kind = _kind_of_level(root, routes, above=set(levels))
-        if "class" in levels and (kind != "split" or len(routes) < len(levels["class"])):
+        if "class" in levels and kind != "split":
             break
         levels.setdefault(kind, {path: route[0] for path, route in routes.items()})
         routes = {path: route[1:] for path, route in routes.items()}
@@ -74,7 +69,21 @@ def split_by_place(examples: list[Example]) -> list[Example] | None:
         if len(found - {None}) != 1:
             return None
         placed.append(replace(example, split=(found - {None}).pop()))
-    return placed if any(example.split != "train" for example in placed) else None
+    return placed if {example.split for example in placed} > {"train"} else None
+
+
+def _routes(root: Path, paths: list[Path]) -> _Routes:
+    """Leaves out a folder that is all there is in one of the same name: seg_train/seg_train."""
+    routes, children = {x: x.parts[len(root.parts) : -1] for x in paths}, defaultdict(set)
+    for route in set(routes.values()):
+        for depth, name in enumerate(route):
+            children[route[:depth]].add(name)
+    return {
+        path: tuple(
+            x for n, x in enumerate(route) if not n or children[route[:n]] != {route[n - 1]}
+        )
+        for path, route in routes.items()
+    }
 
 
 def _kind_of_level(root: Path, routes: _Routes, above: set[str]) -> str:
@@ -98,7 +107,11 @@ def _kind_of_level(root: Path, routes: _Routes, above: set[str]) -> str:
             )
     if all(map(layouts.FOLD_FOLDER.fullmatch, names)):
         return "fold"
-    if len(names) == 1 and (holding_only_folders or layouts.words(*names) <= layouts.FILLER_WORDS):
+    telling = {x for x in names if layouts.words(x) - layouts.FILLER_WORDS}
+    beside_masks = (
+        len(names) - len(telling) == 1 and {x.lower() for x in telling} <= layouts.MASK_FOLDERS
+    )
+    if beside_masks or (len(names) == 1 and holding_only_folders):
         return "wrapper"
     return "class"
 

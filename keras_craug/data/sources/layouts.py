@@ -32,6 +32,7 @@ UNLABELED_WORDS = {"pred", "predict", "prediction", "unlabeled", "unlabelled"}
 FOLD_FOLDER = re.compile(r"fold[ _-]?(\d+)", re.IGNORECASE)
 
 MASK_NAME = re.compile(r"(.+?)[ _-](?:mask|seg|segmentation|gt)(?:[ _-]\d+)?", re.IGNORECASE)
+MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp", ".gif", ".jpg", ".jpeg")
 MASK_FOLDERS = {"mask", "masks", "segmentations"}
 
 

@@ -12,23 +12,27 @@ from keras_craug.data.sources.file_finder import FileFinder
 from keras_craug.errors import InputError, some_of
 
 
-def read(manifest: Path, asked: Mapping[str, str] | None = None) -> Source:
+def read(
+    manifest: Path, asked: Mapping[str, str] | None = None, labels: columns.Labels = "guessed"
+) -> Source:
     """Reads a table whose every cell is text. `asked` names the column of some roles."""
     try:
-        return _read(manifest, asked or {})
+        return _read(manifest, asked or {}, labels)
     except (InputError, csv.Error) as error:
         kind = type(error) if isinstance(error, InputError) else InputError
         raise kind(f"{manifest}: {error}") from error
 
 
-def _read(manifest: Path, asked: Mapping[str, str]) -> Source:
+def _read(manifest: Path, asked: Mapping[str, str], labels: columns.Labels) -> Source:
     table = tables.read(manifest, lambda header: columns.fitness(header, asked))
-    roles, finder = columns.assign(table, asked), FileFinder(manifest)
+    if not table.rows:
+        raise InputError("it has no rows below its header.")
+    roles, finder = columns.assign(table, asked, labels), FileFinder(manifest)
     cells = {role: table.column(index) for role, index in roles.single.items()}
     cells["label"] = roles.labels(table)
     rows = [dict(zip(cells, values, strict=True)) for values in zip(*cells.values(), strict=True)]
     for place, row in zip(table.rows, rows, strict=True):
-        _check_row(place, row)
+        _check_row(place, row, ("path",) if labels == "optional" else ("path", "label"))
 
     examples = []
     for row, path in zip(rows, finder.find_all(cells["path"]), strict=True):
@@ -42,7 +46,8 @@ def _read(manifest: Path, asked: Mapping[str, str]) -> Source:
     _check_labels({example.label for example in examples}, bool(roles.one_hot))
 
     titles = {role: repr(table.header[index]) for role, index in roles.single.items()}
-    titles.setdefault("label", f"{len(roles.one_hot)} one-hot columns")
+    if roles.one_hot:
+        titles["label"] = f"{len(roles.one_hot)} one-hot columns"
     reading = [
         f"{role}s from {titles[role]}" for role in ("path", "label", "group") if role in titles
     ]
@@ -58,10 +63,10 @@ def _read(manifest: Path, asked: Mapping[str, str]) -> Source:
     return Source.of_files(examples, str(manifest), how, roles.unused(table))
 
 
-def _check_row(place: str, row: dict[str, str]) -> None:
+def _check_row(place: str, row: dict[str, str], required: tuple[str, ...]) -> None:
     if any("\n" in cell for cell in row.values()):
         raise InputError(f"a cell runs over several lines up to {place}. Close its quote.")
-    for role in ("path", "label"):
+    for role in required:
         if not row[role]:
             raise InputError(f"{place}: the {role} is empty. Fill it in, or remove the row.")
     if row.get("split") and not split_named(row["split"]):

@@ -24,4 +24,5 @@ def _key(example: Example) -> tuple[tuple[str, ...], bool]:
     folders = [x for x in path.parent.parts if x != example.label.lower()]
     kept = (x for x in folders if x not in layouts.MASK_FOLDERS | layouts.FILLER_WORDS)
     is_mask = bool(named or layouts.MASK_FOLDERS.intersection(folders))
+    is_mask &= path.suffix in layouts.MASK_SUFFIXES
     return (example.label, *kept, named[1] if named else path.stem), is_mask
