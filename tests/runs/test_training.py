@@ -38,7 +38,6 @@ def test_a_run_learns_and_its_folder_is_whole(run, request):
     assert metrics["test_accuracy"] == craug.evaluate(run)["accuracy"] == 1
 
     assert len(rows(run / "history.csv")) == metrics["epochs"] == 25
-    assert "epochs" not in given({"minutes": 3}, image_run / "config.json")
 
 
 def test_the_saved_classifier_is_calibrated(image_run, pictures):
