@@ -9,12 +9,14 @@ os.environ.setdefault(
     "XLA_FLAGS", "--xla_backend_optimization_level=0 --xla_llvm_disable_expensive_passes=true"
 )
 
+# Before Keras, so that this process has oneDNN on, as the commands that it starts do.
+import keras_craug as craug  # isort: skip
+
 import filelock
 import hypothesis
 import keras
 import pytest
 
-import keras_craug as craug
 from keras_craug.backbones import catalogue, encoders
 from tests import helpers, tiny_encoders
 

@@ -46,6 +46,12 @@ def serves_as(path, model):
     return np.allclose(exported.serve(images), model(images), 1e-3, 1e-3)
 
 
+def is_blind_to_mirrors(path):
+    images = np.random.default_rng(0).uniform(0, 255, (2, 32, 32, 3)).astype("float32")
+    exported = tf.saved_model.load(path)
+    return np.allclose(exported.serve(images), exported.serve(images[:, :, ::-1]), 1e-3, 1e-3)
+
+
 # What must hold of the names that each page's examples leave behind.
 RESULTS = {
     "README.md": lambda x: has_trained(x.model) and serves_as("saved_models/cifar10", x.classifier),
@@ -58,7 +64,7 @@ RESULTS = {
     "images.md": lambda x: x.scores["test_examples"] == 6 and "new_photos" in x.answer.path,
     "model.md": lambda x: (
         "unlabeled_loss" in x.model.history.history
-        and serves_as("saved_models/invariant", x.invariant)
+        and is_blind_to_mirrors("saved_models/invariant")
         and len(x.pretrained.trainable_weights) == 2
     ),
     "text.md": lambda x: has_trained(x.model) and x.model.history.history["consistency_loss"][0],

@@ -78,8 +78,8 @@ def decoded(
     format: Modality | None = None,
 ) -> Dataset:
     """Returns a dataset that is not yet split. Without a `format`, it chooses one."""
-    log.info("%s", source)
     SingleLabel.of(x.label for x in listed)  # Refuses too few classes before the long decoding.
+    log.info("%s", source)
     decoder, store = Decoder(listed, MODALITIES[source.modality], wishes.sample_rate), Store()
     format = format or decoder.suitable_format(wishes)
     survey = Survey.of(decoder, format, store.append)

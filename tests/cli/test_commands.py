@@ -1,6 +1,7 @@
 import csv
 import inspect
 import json
+import re
 
 import pytest
 from typer.testing import CliRunner
@@ -109,6 +110,7 @@ def test_a_mistake_gives_one_message_and_exit_code_2(craug, image_run, pictures,
     for arguments, message in mistakes.items():
         result = craug(*arguments)
         assert (result.exit_code, result.stdout) == (2, "")
-        assert result.stderr.startswith("Error: ")
+        # At most the two lines on how the data was read come before it.
+        assert re.fullmatch(r"(Read .*\nColumns .*\n)?Error: (?s:.*)", result.stderr)
         assert message in result.stderr
     assert not (tmp_path / "run").exists()

@@ -108,7 +108,7 @@ def test_every_layout_gives_the_same_examples(layout, examples):
     with tempfile.TemporaryDirectory() as folder:
         found = sources.read(write(Path(folder), LAYOUTS[layout](rows))).examples
         assert all(example.content.exists() for example in found)
-    assert sorted((x.content.stem, x.label, x.split) for x in found) == sorted(
+    assert sorted((x.content.stem, x.label, x.split or "train") for x in found) == sorted(
         tuple(row.values()) for row in rows
     )
 

@@ -65,7 +65,9 @@ def split_by_place(examples: list[Example]) -> list[Example] | None:
     placed = []
     for example in examples:
         folders = [] if Path(example.name).is_absolute() else example.name.split("/")[:-1]
-        found = {split_in(x) for x in folders if _is_only_a_split(x) and x != example.label}
+        if folders[1:] and folders[-1] == example.label:  # A class may be called train.
+            folders.pop()
+        found = {split_in(x) for x in folders if _is_only_a_split(x)}
         if len(found - {None}) != 1:
             return None
         placed.append(replace(example, split=(found - {None}).pop()))
@@ -99,7 +101,8 @@ def _kind_of_level(root: Path, routes: _Routes, above: set[str]) -> str:
             and all(split_in(x) or x in splits for x in names)
         ):
             return "split"
-        if "class" not in above and any(map(split_named, holding_only_folders)):
+        hold_splits = all(_is_only_a_split(route[1]) for route in routes.values() if route[1:])
+        if "class" not in above and not hold_splits and any(map(split_named, holding_only_folders)):
             raise InputError(
                 f"{root} has split folders ({some_of(sorted(splits))}) beside others "
                 f"({some_of(sorted(names - splits))}). Pass --exclude for the others, or give a "
