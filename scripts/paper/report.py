@@ -55,7 +55,8 @@ def markdown(rows: list[list[str]]) -> str:
 def table(scale: str, name: str, column: str) -> str | None:
     """Returns a column of one of the paper's tables beside our runs, if there are any."""
     places = [cell for cell in CELLS.values() if (cell.table, cell.column) == (name, column)]
-    if not any(records(scale, config) for cell in places for config in cell.configs.values()):
+    places = [cell for cell in places if any(records(scale, x) for x in cell.configs.values())]
+    if not places:
         return None
     baseline = PLAN["tables"][name].get("baseline")
     controls = [f"over {baseline}"] if baseline else [f"over {x}" for x in PLAN["controls"]]
@@ -80,13 +81,14 @@ def claims(scale: str) -> str:
 
     def row(claim: dict[str, str]) -> list[str]:
         found = gain(scale, config(claim["better"]), config(claim["worse"]))
-        verdict = "untested" if found is None else "too few seeds"
+        verdict = "too few seeds"
         if found and found.has_interval:
             outcome = "held" if found.mean > 0 else "failed"
             verdict = outcome if found.is_measurable else "no measurable gain"
         return [claim["says"], in_points(found), verdict]
 
-    return markdown([["claim", "gain", "verdict"], *map(row, PLAN["claims"])])
+    rows = [x for x in map(row, PLAN["claims"]) if x[1] != NOT_RUN]
+    return markdown([["claim", "gain", "verdict"], *rows]) if rows else ""
 
 
 def collapse_plot(scale: str) -> str | None:
