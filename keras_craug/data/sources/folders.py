@@ -65,9 +65,10 @@ def split_by_place(examples: list[Example]) -> list[Example] | None:
     placed = []
     for example in examples:
         folders = [] if Path(example.name).is_absolute() else example.name.split("/")[:-1]
-        if folders[1:] and folders[-1] == example.label:  # A class may be called train.
-            folders.pop()
-        found = {split_in(x) for x in folders if _is_only_a_split(x)}
+        named = [x for x in folders if _is_only_a_split(x)]
+        if named[1:] and example.label in named:  # A class may be called train.
+            named.remove(example.label)
+        found = set(map(split_in, named))
         if len(found - {None}) != 1:
             return None
         placed.append(replace(example, split=(found - {None}).pop()))
