@@ -93,6 +93,5 @@ def rewrite(page: Path, stage: str, text: str) -> None:
 
 
 if __name__ == "__main__":
-    for stage in ("pretrained", "unseen"):
-        rewrite(DOCS / "recipe.md", stage, beside_peer(stage))
+    rewrite(DOCS / "recipe.md", "pretrained", beside_peer("pretrained"))
     rewrite(DOCS / "scratch.md", "scratch", from_scratch())
