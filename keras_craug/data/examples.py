@@ -14,6 +14,7 @@ from keras_craug.types import ModalityName
 
 SPLITS = ("train", "val", "test")
 UNLABELED = "unlabeled"
+LEARNT = ("train", "val", UNLABELED)
 
 EXCLUDED, DUPLICATE, CONFLICT, MASK = "excluded", "duplicate", "conflict", "mask"
 LEFT_OUT = {

@@ -7,18 +7,16 @@ import numpy as np
 
 from keras_craug import storage
 from keras_craug.data import Dataset, copies
-from keras_craug.data.examples import UNLABELED, Example
+from keras_craug.data.examples import LEARNT, Example
 from keras_craug.data.loading import CROWDED
 from keras_craug.errors import InputError, some_of
 from keras_craug.modalities import Modality
 from keras_craug.progress import log
 from keras_craug.runs.folder import RunFolder
 
-_LEARNT = ("train", "val", UNLABELED)
-
 
 def write(run: RunFolder, dataset: Dataset) -> None:
-    learnt = [index for index, x in enumerate(dataset.examples) if x.split in _LEARNT]
+    learnt = [index for index, x in enumerate(dataset.examples) if x.split in LEARNT]
     fingerprints = [dataset.fingerprints[index] for index in learnt]
     groups = sorted({dataset.examples[index].group or "" for index in learnt} - {""})
     with storage.atomically(run.fingerprints_file) as partial:
@@ -38,7 +36,7 @@ def to_score(
     fingerprints: Sequence[np.ndarray],
 ) -> np.ndarray:
     """Returns which examples are new to the run and to each other, and says why others are not."""
-    rows = [row for row in run.splits() if row["split"] in _LEARNT]
+    rows = [row for row in run.splits() if row["split"] in LEARNT]
     known, groups = _read(run)
     found = copies.find(
         format,

@@ -5,12 +5,11 @@ from dataclasses import asdict, replace
 
 from keras_craug.backbones.record import Encoder
 from keras_craug.data import Dataset
-from keras_craug.data.examples import UNLABELED
+from keras_craug.data.examples import LEARNT
 from keras_craug.options import Options
 from keras_craug.training import costs
 from keras_craug.training.plan import Effort, Plan
 
-_LEARNT = ("train", "val", UNLABELED)
 _MOST_EXAMPLES_WITH_VIEWS = 10_000
 _FEWEST_STEPS, _ENOUGH_STEPS, _ENOUGH_EPOCHS = 50, 250, 10
 _FEWEST_BLOCKS, _FEWEST_SCRATCH_EPOCHS = 2, 10
@@ -24,9 +23,9 @@ def share_out(
     options: Options, dataset: Dataset, encoder: Encoder, tuning: Plan, scratch: Plan | None
 ) -> Effort:
     """Fits the stages into the time. The two plans are as they would be with no limit on it."""
-    learnt = sum(len(dataset.indices(split)) for split in _LEARNT)
+    learnt = sum(len(dataset.indices(split)) for split in LEARNT)
     minutes = options.minutes or round(5 * math.sqrt(max(learnt / 500, 1)), 1)
-    one_view = costs.encoding(tuning, dataset, *_LEARNT)
+    one_view = costs.encoding(tuning, dataset, *LEARNT)
     spent = costs.SECONDS_AROUND_TRAINING + one_view + costs.encoding(tuning, dataset, "test")
 
     fixed = dataset.format.fixed_views().items() if tuning.augment != "none" else ()
