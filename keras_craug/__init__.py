@@ -15,43 +15,56 @@ if TYPE_CHECKING:
     from keras_craug.runs.check import check
     from keras_craug.runs.compare import compare
     from keras_craug.runs.demo import demo
+    from keras_craug.runs.diagnose import diagnose
+    from keras_craug.runs.embed import embed
     from keras_craug.runs.evaluate import evaluate
     from keras_craug.runs.export import export
     from keras_craug.runs.predict import predict
     from keras_craug.runs.preview import preview
+    from keras_craug.runs.run import Run, load
+    from keras_craug.runs.threshold import threshold
     from keras_craug.runs.train import train
+    from keras_craug.training.own_fit import RecipeModel
 
 __version__ = "0.1.0"
 __all__ = [
     "CRAugModel",
     "InputError",
     "OrbitAverage",
+    "RecipeModel",
+    "Run",
     "backbones",
     "check",
     "compare",
     "data",
     "demo",
+    "diagnose",
+    "embed",
     "evaluate",
     "export",
     "layers",
+    "load",
     "losses",
     "predict",
     "presets",
     "preview",
     "schedules",
+    "threshold",
     "train",
 ]
 
-_COMMANDS = ("check", "compare", "demo", "evaluate", "export", "predict", "preview", "train")
+_PACKAGES = ("backbones", "data", "layers", "losses", "presets", "schedules")
+# Every other name is a function in the module of its name under `runs`.
 _DEFINED_IN = {"CRAugModel": "model", "InputError": "errors", "OrbitAverage": "invariance"}
-_DEFINED_IN |= {name: f"runs.{name}" for name in _COMMANDS}
+_DEFINED_IN |= {"RecipeModel": "training.own_fit", "Run": "runs.run", "load": "runs.run"}
 
 
 def __getattr__(name: str) -> Any:
-    if name in _DEFINED_IN:
-        return getattr(importlib.import_module(f"{__name__}.{_DEFINED_IN[name]}"), name)
-    if name in __all__:
+    if name in _PACKAGES:
         return importlib.import_module(f"{__name__}.{name}")
+    if name in __all__:
+        module = _DEFINED_IN.get(name, f"runs.{name}")
+        return getattr(importlib.import_module(f"{__name__}.{module}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 

@@ -21,6 +21,7 @@ DATA_OPTIONS = (
     "skip_unreadable",
     "column",
     "exclude",
+    "several_labels",
 )
 _TRAINING_OPTIONS = (
     *("epochs", "batch_size", "learning_rate", "freeze"),
@@ -61,11 +62,19 @@ class Options:
     )
     skip_unreadable: bool = _option(False, "Leave out unreadable files rather than stop.")
     column: tuple[str, ...] = _option(
-        (), "ROLE=NAME: a table's column for path, label, group, split or fold. May be repeated."
+        (),
+        "ROLE=NAME: the column for path, label, group, split, fold, start or end. May be repeated.",
     )
     exclude: tuple[str, ...] = _option(
         (), "A glob of files or folders to leave out. May be repeated."
     )
+    several_labels: bool = _option(
+        False, "Read a table's repeated rows, and empty labels, as any number of labels to a file."
+    )
+    background: tuple[str, ...] = _option(
+        (), "A class of sounds that is no event. Default: told by its name or its quiet."
+    )
+    folds: int | None = _option(None, "Cross-validate on this many folds.", ge=2, le=1000)
 
     minutes: float | None = _option(
         None, "The time to aim for. Default: 5, and more past 500 files.", gt=0, le=10**6
@@ -112,7 +121,7 @@ class Options:
         """Checks each value's type and limits."""
         import pydantic
 
-        values = {k: as_list(v) if k in ("column", "exclude") else v for k, v in values.items()}
+        values = {k: as_list(v) if getattr(cls, k, 0) == () else v for k, v in values.items()}
         try:
             return pydantic.TypeAdapter(cls).validate_python(values)
         except pydantic.ValidationError as error:
@@ -123,10 +132,6 @@ class Options:
     def shape_training(self) -> bool:
         """Whether any is set that only the training of a network can honour."""
         return any(getattr(self, name) != getattr(Options, name) for name in _TRAINING_OPTIONS)
-
-    def for_data(self) -> dict[str, Any]:
-        """Returns those that are arguments of `data.load`."""
-        return {name: getattr(self, name) for name in DATA_OPTIONS}
 
 
 def as_list(value: Any) -> Any:

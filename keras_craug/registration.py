@@ -10,7 +10,7 @@ from types import ModuleType
 
 import wrapt
 
-_WITH_CLASSES = ("backbones", "invariance", "layers", "model", "schedules")
+_WITH_CLASSES = ("backbones", "invariance", "layers", "model", "schedules", "training.own_fit")
 # Keras may be imported halfway through one of these, which the others cannot import until it ends.
 _AWAITED = ["keras", *(f"keras_craug.{x}" for x in (*_WITH_CLASSES, "losses", "ops"))]
 

@@ -1,6 +1,7 @@
 """CSV in which a spreadsheet never takes a name for a formula."""
 
 import csv
+import itertools
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -9,24 +10,23 @@ from typing import TextIO
 from keras_craug.storage import atomically
 
 # Leading apostrophes are part of the pattern, which makes `unescape` an exact inverse.
-_FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)\s*[=+\-@\t\r]")
+FORMULA = re.compile(r"'*(?![-+]\d+(\.\d+)?\Z)\s*[=+\-@\t\r]")
 
 
 def escape(cell: object) -> object:
     """Puts an apostrophe before text that starts like a formula."""
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    return f"'{cell}" if isinstance(cell, str) and FORMULA.match(cell) else cell
 
 
 def unescape(cell: str) -> str:
-    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+    return cell[1:] if cell.startswith("'") and FORMULA.match(cell) else cell
 
 
 def write(stream: TextIO, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     writer = csv.writer(stream, lineterminator="\n")
     # A spreadsheet set to split on semicolons or tabs would find a cell inside an unquoted name.
     quoting_writer = csv.writer(stream, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(header)
-    for row in rows:
+    for row in itertools.chain([header], rows):
         cells = [escape(cell) for cell in row]
         splittable = any(re.search(r"[;\t\r]", str(cell)) for cell in cells)
         (quoting_writer if splittable else writer).writerow(cells)

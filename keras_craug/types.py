@@ -11,3 +11,6 @@ Range: TypeAlias = tuple[float, float]
 """The lowest and highest value that a random draw may take."""
 
 ModalityName: TypeAlias = Literal["image", "audio"]
+
+Span: TypeAlias = tuple[float, float]
+"""A start and an end, in seconds."""

@@ -45,6 +45,12 @@ def _seeded():
     keras.config.set_dtype_policy("float32")
 
 
+@pytest.fixture
+def no_export(monkeypatch):
+    """Saves the seconds that a run's SavedModel takes."""
+    monkeypatch.setattr("keras_craug.runs.results.export_to_run_folder", lambda *_: None)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
     os.environ["CRAUG_CACHE"] = str(tmp_path_factory.mktemp("cache"))

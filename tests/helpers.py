@@ -1,5 +1,6 @@
 """Synthetic data and small tools that several test files use."""
 
+import csv
 import os
 import subprocess
 import sys
@@ -128,6 +129,10 @@ def start_command(*arguments, launcher=("-m", "keras_craug"), environment=(), **
         text=True,
         **options,
     )
+
+
+def rows(path):
+    return list(csv.DictReader(path.read_text(encoding="utf-8-sig").splitlines()))
 
 
 def run_weights(run):

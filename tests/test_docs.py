@@ -13,7 +13,7 @@ import typer
 
 import keras_craug as craug
 from keras_craug.cli.commands import app
-from keras_craug.training import recipe
+from keras_craug.training import rules
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -83,7 +83,7 @@ def test_python_examples(page, pictures, tones, image_run, tmp_path, monkeypatch
     shutil.copytree(image_run, "runs/flowers")
     fit = craug.CRAugModel.fit
     monkeypatch.setattr(craug.CRAugModel, "fit", lambda *a, **k: fit(*a, **k | {"epochs": 1}))
-    monkeypatch.setattr(recipe, "_epochs", lambda *_: 1)
+    monkeypatch.setattr(rules, "epochs", lambda *_: 1)
     names = taken_for_granted()
     for example in EXAMPLES[page]:
         exec(compile(example, page, "exec"), names)

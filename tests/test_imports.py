@@ -30,13 +30,14 @@ MAY_IMPORT = {
     "modalities": {"copies", "media", "presets"},
     "tasks": {"evaluation"},
     "copies": set(),
-    "probing": {"evaluation"},
+    "probing": {"evaluation", "tasks"},
     "predictor": {"modalities", "tasks"},
     "data": {"copies", "media", "modalities", "options", "tasks"},
 }
 MAY_IMPORT["training"] = set(MAY_IMPORT)
 MAY_IMPORT["experiments"] = {"data", "evaluation", "options", "provenance", "training"}
 MAY_IMPORT["reports"] = {"backbones", "data", "evaluation", "modalities", "predictor", "training"}
+MAY_IMPORT["reports"] |= {"probing", "tasks"}
 MAY_IMPORT["serving"] = {"backbones", "data", "layers", "modalities", "predictor"}
 MAY_IMPORT["runs"] = set(MAY_IMPORT)
 MAY_IMPORT["cli"] = {"options", "runs", "serving"}
@@ -83,7 +84,7 @@ def test_no_modules_import_each_other_in_a_circle():
 def test_only_the_readers_and_the_modalities_ask_which_modality_it_is():
     question = re.compile(r"""[=!]= "(image|audio)"|isinstance\(.*(Images|Audio)\)""")
     asking = {x for x in MODULES if question.search((PACKAGE / x).read_text(encoding="utf-8"))}
-    assert asking == {"media/audio.py", "data/sources/folders.py"}
+    assert {str(Path(x).parent) for x in asking} == {"media", "data/sources"}
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import keras
 import numpy as np
 
 from keras_craug.backbones.blocks import with_head
+from keras_craug.backbones.preprocessing import IMAGENET_STDDEV
 from keras_craug.errors import InputError, choose
 from keras_craug.types import Shape
 
@@ -28,6 +29,8 @@ def application(
         base = build(include_top=False, weights=weights, input_shape=input_shape, pooling="avg")
     except Exception as error:  # Keras reports a failed download as a bare Exception.
         raise InputError(f"Cannot build {name}: {error}") from error
+    if weights not in (None, "imagenet") and name.startswith("EfficientNetB"):
+        _finish_normalizing(base)
 
     # Each family's `preprocess_input` is an affine map of the colours, found here by probing it.
     # As a frozen layer it can be saved, which the function cannot.
@@ -38,3 +41,15 @@ def application(
     features = keras.layers.Identity(name="features")(base(preprocessing(inputs)))
     preprocessing.set_weights([(np.array(primaries) - black) / 255, black])
     return with_head(inputs, features, num_classes, 0.0, name)
+
+
+def _finish_normalizing(base: keras.Model) -> None:
+    """EfficientNet's ImageNet file holds the deviations where the variances belong.
+
+    Keras makes up for that with one more layer, but only if it downloads the file itself.
+    """
+    layer = next(x for x in base.layers if isinstance(x, keras.layers.Normalization))
+    mean, variance, *count = layer.get_weights()
+    if variance.size == 3 and np.allclose(variance, IMAGENET_STDDEV, atol=1e-4):
+        layer.set_weights([mean, variance**2, *count])
+        layer.finalize_state()

@@ -1,7 +1,8 @@
 """Everything that a run must know about a backbone."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Self, TypeAlias
 
 import keras
@@ -63,6 +64,11 @@ class Encoder(Backbone):
             image_size_limits=(8, USUAL_IMAGE_SIZE),
             files=files,
         )
+
+    def with_parts(self, parts: list[int]) -> Self:
+        """Returns it with only those features, and without any block that comes after them."""
+        chosen = [self.files.parts[index] for index in parts]
+        return replace(self, network=partial(self.files.network, parts=chosen))
 
     def freeze(self, network: keras.Model, share: float, batch_norm: bool) -> None:
         """Holds that share of the blocks still, and always what comes before them."""

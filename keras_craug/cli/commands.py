@@ -47,7 +47,7 @@ def demo() -> None:
 
 
 @app.command()
-@opt.with_flags(*_READING)
+@opt.with_flags(*_READING, "several_labels")
 def check(
     data: opt.Data,
     out: Annotated[
@@ -86,6 +86,12 @@ def train(
     data: opt.Data,
     out: Annotated[Path, Option(metavar="RUN", help="The run folder to make.")],
     unlabeled: opt.Unlabeled = None,
+    from_: Annotated[
+        Path | None, Option("--from", metavar="RUN", exists=True, help="A run to go on from.")
+    ] = None,
+    corrections: Annotated[
+        Path | None, Option(metavar="FILE", exists=True, help="A CSV of path,label from a report.")
+    ] = None,
     resume: Annotated[
         bool, Option("--resume", help="Go on with interrupted work in --out.")
     ] = False,
@@ -97,7 +103,8 @@ def train(
     **options: Any,
 ) -> None:
     """Train, test and export a classifier."""
-    modes = {"resume": resume, "distribute": distribute, "tensorboard": tensorboard}
+    modes: dict[str, Any] = {"resume": resume, "distribute": distribute, "tensorboard": tensorboard}
+    modes |= {"from_": from_, "corrections": corrections}
     with running("Repeat the command with --resume to go on."):
         _check_early(data, options, config)
         metrics = craug.train(data, out, unlabeled=unlabeled, config=config, **modes, **options)
@@ -112,14 +119,13 @@ def compare(
         "comparison"
     ),
     seeds: Annotated[int, Option(min=2, help="Number of repeats.")] = 3,
-    folds: Annotated[int | None, Option(min=2, help="Cross-validate instead.")] = None,
     also: Annotated[list[str] | None, Option(help="Add a method: dac or added.")] = None,
     unlabeled: opt.Unlabeled = None,
     config: opt.Config = None,
     **options: Any,
 ) -> None:
     """Measure whether consistency beats augmentation alone on this data."""
-    repeats: dict[str, Any] = {"seeds": seeds, "folds": folds, "also": also or ()}
+    repeats: dict[str, Any] = {"seeds": seeds, "also": also or ()}
     with running("Repeat the command to go on."):
         _check_early(data, options, config)
         result = craug.compare(data, out, unlabeled=unlabeled, config=config, **repeats, **options)
@@ -146,13 +152,62 @@ def evaluate(
 @opt.with_flags("skip_unreadable")
 def predict(
     run: opt.Run,
-    inputs: Annotated[list[Path], Argument(metavar="FILE_OR_DIR...", exists=True)],
+    inputs: opt.Inputs,
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Add a column p_CLASS for each class.")
+    ] = False,
+    events: Annotated[
+        bool, Option("--events", help="Print path,start,end,label,confidence for each sound.")
+    ] = False,
+    audacity: Annotated[Path | None, Option(metavar="DIR", help="Write label tracks.")] = None,
+    raven: Annotated[Path | None, Option(metavar="DIR", help="Write selection tables.")] = None,
+    timeline: Annotated[Path | None, Option(metavar="DIR", help="Draw the events.")] = None,
     average: opt.Average = None,
     **options: Any,
 ) -> None:
-    """Classify files, and print CSV: path,label,confidence."""
+    """Classify files, and print CSV: path,label,confidence,unknown,novelty."""
+    timed: dict[str, Any] = {
+        "events": events,
+        "audacity": audacity,
+        "raven": raven,
+        "timeline": timeline,
+    }
+    show: Any = printing.events if any(timed.values()) else printing.predictions
     with running():
-        printing.predictions(craug.predict(run, inputs, average=average, **options))
+        show(
+            craug.predict(
+                run, inputs, probabilities=probabilities, average=average, **timed | options
+            )
+        )
+
+
+@app.command()
+@opt.with_flags("skip_unreadable")
+def embed(
+    run: opt.Run,
+    inputs: opt.Inputs,
+    to: Annotated[Path, Option(metavar="FILE.npz", help="Gets `paths` and `features`.")],
+    **options: Any,
+) -> None:
+    """Write the features that a run's head sees of each file."""
+    with running():
+        rows, *width = craug.embed(run, inputs, to, **options).features.shape
+        print(f"Wrote {sum(width)} features for each of {rows} files to {to}.")
+
+
+@app.command()
+def threshold(
+    run: opt.Run,
+    label: Annotated[str, Argument(metavar="CLASS")],
+    recall: Annotated[float | None, Option(help="The share of the class to find.")] = None,
+    precision: Annotated[float | None, Option(help="The share of its finds to be right.")] = None,
+    clear: Annotated[bool, Option("--clear", help="Remove its threshold.")] = False,
+) -> None:
+    """Set the probability from which a class is given, for a wanted recall or precision."""
+    with running():
+        printing.threshold(
+            craug.threshold(run, label, recall=recall, precision=precision, clear=clear)
+        )
 
 
 @app.command()

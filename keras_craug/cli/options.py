@@ -18,6 +18,7 @@ _DATA_HELP = (
 
 Data = Annotated[str, Argument(metavar="DATA", help=_DATA_HELP)]
 Run = Annotated[Path, Argument(metavar="RUN", exists=True, help="A folder made by `craug train`.")]
+Inputs = Annotated[list[Path], Argument(metavar="FILE_OR_DIR...", exists=True)]
 Unlabeled = Annotated[Path | None, Option(metavar="DIR", exists=True, help="Files without labels.")]
 Config = Annotated[Path | None, Option(help="A TOML or JSON file of options.")]
 Average = Annotated[

@@ -17,7 +17,8 @@ if TYPE_CHECKING:
     from keras_craug.runs.check import Health
     from keras_craug.runs.compare import Comparison
     from keras_craug.runs.demo import Demo
-    from keras_craug.runs.predict import Prediction
+    from keras_craug.runs.run import Prediction
+    from keras_craug.serving.events import Event
     from keras_craug.serving.exporting import Export
 
 
@@ -28,7 +29,12 @@ def as_json(content: Any) -> None:
 def trained(metrics: dict[str, Any], run: Path) -> None:
     if not metrics:  # Only the chief of a distributed run reports.
         return
-    print("Test", _accuracy({name.removeprefix("test_"): x for name, x in metrics.items()}))
+    test, folds = {k.removeprefix("test_"): x for k, x in metrics.items()}, metrics.get("folds")
+    print("Out-of-fold" if folds else "Test", _accuracy(test))
+    if metrics.get("test_is_too_small") and not folds:
+        print("The test split is too small to say much. --folds 5 tests on every file.")
+    if "corrections" in metrics:
+        _corrections(metrics["corrections"])
     if untested := metrics.get("untested_classes"):
         print(f"The score says nothing of {some_of(untested)}, for want of a test file.")
     if why := metrics.get("why_not_pretrained"):
@@ -38,8 +44,32 @@ def trained(metrics: dict[str, Any], run: Path) -> None:
 
 
 def scores(scores: dict[str, Any]) -> None:
-    print(_accuracy(scores).capitalize())
-    _table(("class", "recall"), ((name, f"{x:.1%}") for name, x in scores["recall"].items()))
+    print((text := _accuracy(scores))[0].upper() + text[1:])
+    precision = {name: f"{x:.1%}" for name, x in scores["precision"].items()}
+    rows = ((name, f"{x:.1%}", precision.get(name, "")) for name, x in scores["recall"].items())
+    _table(("class", "recall", "precision"), rows)
+
+
+def threshold(result: dict[str, Any]) -> None:
+    label, limit = result["label"], result["threshold"]
+    if limit is None:
+        print(f"{label} has no threshold.")
+    else:
+        print(f"{label} is given from a probability of {limit:.4g}.")
+
+    def rate(scores: dict[str, Any], name: str) -> str:
+        if name not in scores:
+            return ""
+        return "{:.1%} ({:.1%} to {:.1%})".format(scores[name], *scores[f"{name}_interval"])
+
+    titles = {"held_out": "held out, where it was chosen", "test": "test"}
+    rows = [
+        (x, rate(result[k], "recall"), rate(result[k], "precision"))
+        for k, x in titles.items()
+        if k in result
+    ]
+    _table(("labels", "recall (95% interval)", "precision (95% interval)"), rows)
+    print("The run's SavedModel follows it. Make any other export again.")
 
 
 def demo(result: Demo) -> None:
@@ -61,8 +91,24 @@ def comparison(result: Comparison) -> None:
 
 
 def predictions(answers: list[Prediction]) -> None:
-    rows = ((x.path, x.label, round(x.confidence, 6)) for x in answers)
-    safe_csv.write(sys.stdout, ("path", "label", "confidence"), rows)
+    header = ["path", "label", "confidence", "unknown", "novelty"]
+    header += [f"p_{name}" for answer in answers[:1] for name in answer.by_class]
+    rows = (
+        (
+            *x[:2],
+            round(x.confidence, 6),
+            int(x.unknown),
+            round(x.novelty, 3),
+            *(round(p, 6) for p in x.by_class.values()),
+        )
+        for x in answers
+    )
+    safe_csv.write(sys.stdout, header, rows)
+
+
+def events(found: list[Event]) -> None:
+    rows = ((*x[:-1], round(x.confidence, 6)) for x in found)
+    safe_csv.write(sys.stdout, ("path", "start", "end", "label", "confidence"), rows)
 
 
 def exported(export: Export) -> None:
@@ -76,7 +122,7 @@ def health(report: Health) -> None:
     totals = sum(report.counts.values(), Counter[str]())
     splits = [split for split in ("train", "val", "test", "all") if split in totals]
     print(report.reading)
-    print(f"{totals.total()} readable {report.modality} files in {len(report.counts)} classes")
+    print(f"{report.readable} readable {report.modality} files in {len(report.counts)} classes")
     _table(("class", *splits), ((k, *(row[s] for s in splits)) for k, row in report.counts.items()))
     if report.sizes:
         print("Sizes:", some_of(f"{w} x {h} ({n})" for (h, w), n in report.sizes.most_common()))
@@ -108,12 +154,31 @@ def health(report: Health) -> None:
         print(f"`craug train` would stop: {report.refusal}")
 
 
+def _corrections(fixes: dict[str, Any]) -> None:
+    print(
+        "Corrections: {relabelled} relabelled, {dropped} dropped, {confirmed} confirmed. "
+        "{in_the_test} of the changes are to test files.".format(**fixes)
+    )
+    line = "  {}: {before:.1%} before and {after:.1%} after, a gain of {gain} on {examples} files"
+    for key, title in (
+        ("given_test_labels", "By the test labels as given"),
+        ("corrected_test_labels", "By the corrected ones, which a model suggested"),
+    ):
+        if fixes[key]:
+            print(line.format(title, **fixes[key]))
+
+
 def _accuracy(scores: dict[str, Any]) -> str:
-    low, high = scores["accuracy_interval"]
+    several = "mean_average_precision" in scores
+    first, second = (
+        ("mean_average_precision", "f1") if several else ("accuracy", "balanced_accuracy")
+    )
+    low, high = scores[f"{first}_interval"]
     is_guessing = not scores.get("beats_guessing", True)  # A stored metrics.json may lack it.
     return (
-        f"accuracy {scores['accuracy']:.2%} on {scores['examples']} examples (95% interval "
-        f"{low:.1%} to {high:.1%}), balanced accuracy {scores['balanced_accuracy']:.2%}"
+        f"{first.replace('_', ' ')} {scores[first]:.2%} on {scores['examples']} examples (95% "
+        f"interval {low:.1%} to {high:.1%}), {'F1' if several else 'balanced accuracy'} "
+        f"{scores[second]:.2%}"
     ) + (": not measurably better than guessing" if is_guessing else "")
 
 

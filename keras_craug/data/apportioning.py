@@ -8,11 +8,16 @@ _HELD_OUT_SHARE = 0.1
 
 @dataclass(eq=False)
 class Unit:
-    """Examples that must share a split."""
+    """Examples that must share a split.
+
+    Attributes:
+        pin: The split that an earlier run gave them.
+    """
 
     members: list[int]
     classes: Counter[str]
     split: str | None
+    pin: str | None = None
 
 
 def hold_out(units: list[Unit], missing: list[str]) -> None:
@@ -27,12 +32,16 @@ def hold_out(units: list[Unit], missing: list[str]) -> None:
         unit.split = "train"
 
     def move(unit: Unit, split: str, filled: Counter[str]) -> None:
-        if unit.split == "train" and all(left[x] > count for x, count in unit.classes.items()):
+        is_free = unit.split == "train" and unit.pin in (None, split)
+        if is_free and all(left[x] > count for x, count in unit.classes.items()):
             unit.split = split
             filled.update(unit.classes)
             left.subtract(unit.classes)
 
     filled = {split: Counter[str]() for split in missing}
+    for unit in units:
+        if unit.pin in ("val", "test"):
+            move(unit, unit.pin, filled.get(unit.pin, Counter()))
     for split, have in filled.items():
         for unit in units if split == "test" else units[::-1]:
             excess = (

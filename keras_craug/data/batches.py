@@ -25,11 +25,14 @@ class Shuffled:
 
     Args:
         shown: The indices that an epoch shows.
+        steps_per_epoch: By default, as many as it takes to show them once.
     """
 
-    def __init__(self, shown: np.ndarray, batch_size: int, seed: int) -> None:
+    def __init__(
+        self, shown: np.ndarray, batch_size: int, seed: int, steps_per_epoch: int = 0
+    ) -> None:
         self.shown, self.batch_size, self.seed = shown, batch_size, seed
-        self.steps_per_epoch = math.ceil(len(shown) / batch_size)
+        self.steps_per_epoch = steps_per_epoch or math.ceil(len(shown) / batch_size)
         self._epoch = functools.lru_cache(2)(self._draw_epoch)
 
     def __getitem__(self, step: int) -> tuple[np.ndarray, np.ndarray]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +11,7 @@ import numpy as np
 from keras_craug.data import splits
 from keras_craug.data.batches import Batches, Shuffled
 from keras_craug.data.copies import Copies
+from keras_craug.data.decoding import digest
 from keras_craug.data.examples import (
     EXCLUDED,
     LEFT_OUT,
@@ -26,6 +27,7 @@ from keras_craug.modalities import Modality
 from keras_craug.tasks import Task
 
 _MOST_WINDOWS_PER_EPOCH = 16
+_TRAINING_FOLDS = 9
 
 
 @dataclass(frozen=True)
@@ -63,13 +65,24 @@ class Dataset:
         """Sorted class names; integers sort as numbers. A label is an index into them."""
         return self.task.classes
 
-    def indices(self, split: str) -> np.ndarray:
-        split = split if split == UNLABELED else checked_split(split)
-        return np.flatnonzero([example.split == split for example in self.examples])
+    def indices(self, *splits: str) -> np.ndarray:
+        """Returns the indices of the examples in any of those splits."""
+        wanted = {split if split == UNLABELED else checked_split(split) for split in splits}
+        return np.flatnonzero([example.split in wanted for example in self.examples])
 
     @property
     def has_unlabeled(self) -> bool:
         return len(self.indices(UNLABELED)) > 0
+
+    def sample(self, indices: np.ndarray, most: int) -> np.ndarray:
+        """Returns about so many of them at most, always the same, with every class among them."""
+        if len(indices) <= most:
+            return indices
+        shuffled = np.random.default_rng(0).permutation(indices)
+        marks = self.task.marks(self.labels[shuffled])
+        groups = [*marks.T, ~marks.any(-1)]
+        each = most // sum(group.any() for group in groups) + 1
+        return np.unique(np.concatenate([shuffled[group][:each] for group in groups]))
 
     def length(self, index: int) -> int:
         return self.store.lengths[index]
@@ -103,12 +116,14 @@ class Dataset:
         windows = [self.length(index) // self.format.shape[0] for index in indices]
         return np.repeat(indices, np.clip(windows, 1, _MOST_WINDOWS_PER_EPOCH))
 
-    def batches(self, batch_size: int, seed: int, unlabeled_ratio: int = 1) -> Batches:
+    def batches(
+        self, batch_size: int, seed: int, unlabeled_ratio: int = 1, steps_per_epoch: int = 0
+    ) -> Batches:
         """Returns the training batches, with so many unlabelled examples for each labelled one."""
         unlabeled = None
         if self.has_unlabeled:
             unlabeled = Shuffled(self.epoch(UNLABELED), unlabeled_ratio * batch_size, seed)
-        labeled = Shuffled(self.epoch(), batch_size, seed)
+        labeled = Shuffled(self.epoch(), batch_size, seed, steps_per_epoch)
         return Batches(self.window, self.labels, labeled, unlabeled)
 
     def _rows(self, split: str) -> Iterator[tuple[np.ndarray, np.ndarray]]:
@@ -116,28 +131,60 @@ class Dataset:
             for window in self.format.windows(self.store.read(index)):
                 yield window.content, self.labels[index]
 
-    def resplit(self, seed: int) -> Self:
-        """Returns the dataset as `load` would have split it with another seed."""
-        return self._split(self.unsplit, seed)
+    def resplit(self, seed: int, pins: Sequence[str | None] = ()) -> Self:
+        """Returns the dataset as `load` would have split it with another seed.
+
+        Args:
+            pins: The split that an earlier run gave each example.
+        """
+        return self._split(self.unsplit, seed, pins=pins)
+
+    def folds(self, count: int, seed: int) -> dict[int, int]:
+        """Returns the fold of each labelled example, by index. The source's own folds stand."""
+        given = splits.given_folds(self.unsplit, count)
+        folds = given or self._folds(self.unsplit, count, seed)
+        if (filled := len(set(folds.values()))) < count:
+            what = "data's own folds" if given else "groups or different files"
+            raise InputError(f"The {what} fill only {filled} of {count} folds. Ask for fewer.")
+        return folds
 
     def fold(self, index: int, count: int, seed: int) -> Self:
-        """Returns the dataset with one of `count` folds of the labelled examples as its test."""
-        folds = splits.folds(self.unsplit, self.copies.sets.tolist(), count, seed)
-        if (filled := len(set(folds.values()))) < count:
-            raise InputError(f"The groups or different files fill only {filled} of {count} folds.")
-        given = ["test" if folds.get(i) == index else None for i in range(len(self.unsplit))]
-        return self._split(
-            [
-                x if x.split == MASK else replace(x, split=s)
-                for x, s in zip(self.unsplit, given, strict=True)
-            ],
-            seed,
-        )
+        """Returns the dataset with one of `count` folds as its test.
 
-    def training_folds(self, count: int, seed: int) -> dict[int, int]:
-        """Returns the fold of each training example, by index. Few groups fill fewer folds."""
+        A class that lies in that fold alone is learnt and not tested.
+        """
+        folds, named_in = self.folds(count, seed), self.task.named_in
+        others = (x for n, x in enumerate(self.unsplit) if folds.get(n) != index)
+        learnt = {name for example in others for name in named_in(example.label)}
+        inside = [n for n, fold in folds.items() if fold == index]
+        tested = {n for n in inside if learnt.issuperset(named_in(self.unsplit[n].label))}
+        return self._split(self._testing(tested), seed)
+
+    def without_test(self, seed: int) -> Self:
+        """Returns the dataset with every labelled example in the training or validation split."""
+        return self._split(self._testing(set()), seed, needs_test=False)
+
+    def inner_folds(self, seed: int) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the examples that are learnt from, and their folds among themselves.
+
+        The validation split is the first fold. Few groups fill fewer than ten.
+        """
         training = [x if x.split == "train" else replace(x, label="") for x in self.examples]
-        return splits.folds(training, self.copies.sets.tolist(), count, seed)
+        folds = dict.fromkeys(self.indices("val").tolist(), 0)
+        folds |= {k: 1 + v for k, v in self._folds(training, _TRAINING_FOLDS, seed).items()}
+        folds |= {
+            x: 1 + n % _TRAINING_FOLDS for n, x in enumerate(self.indices(UNLABELED).tolist())
+        }
+        indices, numbers = np.transpose(sorted(folds.items()))
+        return indices, numbers
+
+    def with_excerpts(self, excerpts: Mapping[int, np.ndarray]) -> Self:
+        """Returns the dataset with other contents for some examples, and none for the rest."""
+        store, digests = Store(), list(self.digests)
+        for index in range(len(digests)):
+            store.append(content := excerpts.get(index, np.zeros(0, "float32")))
+            digests[index] = digest(content)
+        return replace(self, store=store, digests=digests)
 
     def with_guesses(self, labels: np.ndarray) -> Self:
         """Returns the dataset with other labels, and its unlabelled examples among the training."""
@@ -155,18 +202,22 @@ class Dataset:
         }
         return {why: found for why, found in names.items() if found}
 
-    def untested_classes(self) -> list[str]:
-        tested = {example.label for example in self.examples if example.split == "test"}
-        return [name for name in self.classes if name not in tested]
-
     def without_unlabeled(self) -> Self:
         hidden = [x if x.label else replace(x, split=EXCLUDED) for x in self.examples]
         return replace(self, examples=hidden)
 
-    def _split(self, examples: list[Example], seed: int) -> Self:
-        return self.with_splits(
-            splits.assign(examples, self.digests, self.copies.sets.tolist(), seed)
-        )
+    def _testing(self, tested: set[int]) -> list[Example]:
+        return [
+            x if x.split == MASK else replace(x, split="test" if n in tested else None)
+            for n, x in enumerate(self.unsplit)
+        ]
+
+    def _folds(self, examples: list[Example], count: int, seed: int) -> dict[int, int]:
+        return splits.folds(examples, self.copies.sets.tolist(), count, seed, type(self.task))
+
+    def _split(self, examples: list[Example], seed: int, **rules: Any) -> Self:
+        sets, task = self.copies.sets.tolist(), type(self.task)
+        return self.with_splits(splits.assign(examples, self.digests, sets, seed, task, **rules))
 
     def fingerprint(self) -> str:
         """Changes if any example's name, label, split or content does."""
@@ -177,7 +228,7 @@ class Dataset:
 
     def __str__(self) -> str:
         counts = Counter(example.split for example in self.examples)
+        names = {"train": "train", "val": "validation", "test": "test", UNLABELED: "unlabelled"}
         return (
             f"{len(self.classes)} classes ({some_of(self.classes)}), {self.format}: "
-            f"{counts['train']} train, {counts['val']} validation, {counts['test']} test"
-        ) + (f", {counts[UNLABELED]} unlabelled" if counts[UNLABELED] else "")
+        ) + ", ".join(f"{counts[x]} {name}" for x, name in names.items() if counts[x])

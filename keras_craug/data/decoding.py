@@ -1,10 +1,14 @@
 """Reading many examples at once, within a memory budget, and collecting every failure."""
 
+import functools
 import hashlib
 import math
 import os
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +17,12 @@ from keras_craug.data.examples import MASK, Example
 from keras_craug.errors import InputError
 from keras_craug.media.header import Header
 from keras_craug.modalities import Modality, Probed, Wishes
+from keras_craug.modalities.base import Content
 
+MOST_HOURS = 4
+"""The longest recording that is held whole."""
+
+_SECONDS_WORTH_STREAMING = 120
 _VALUES_IN_FLIGHT = 2**27
 _EXAMPLES_IN_FLIGHT = 256
 _SMALLEST_WORTH_A_THREAD = 128 * 128
@@ -30,17 +39,28 @@ class Decoder:
     Attributes:
         headers: The header of each example whose header could be read.
         failures: Why each unreadable example could not be read, by location.
+        streams: Whether a long recording is given block by block, and so may be of any length.
     """
 
     def __init__(
-        self, examples: Iterable[Example], modality: type[Modality], array_rate: int | None = None
+        self,
+        examples: Iterable[Example],
+        modality: type[Modality],
+        array_rate: int | None = None,
+        streams: bool = False,
     ) -> None:
-        self.modality = modality
+        self.modality, self.streams = modality, streams
+        probe_whole: Callable = functools.lru_cache(1)(modality.probe)
         self.headers: dict[Example, Header] = {}
         self.failures: dict[str, str] = {}
         for example in examples:
             try:
-                self.headers[example] = modality.probe(example.content, array_rate)
+                header = (probe_whole if example.span else modality.probe)(
+                    example.content, array_rate
+                )
+                if header.sample_rate and header.seconds > MOST_HOURS * 3600 and not streams:
+                    raise InputError(f"it is longer than {MOST_HOURS} hours")
+                self.headers[example] = header.of_piece(example.span) if example.span else header
             except InputError as error:
                 self.failures[example.location] = str(error)
 
@@ -52,11 +72,30 @@ class Decoder:
         probed = [Probed(x.content, x.label, self.headers[x]) for x in learnt or self.headers]
         return self.modality.suiting(probed, wishes)
 
-    def decode(self, format: Modality) -> Iterator[tuple[Example, np.ndarray]]:
-        """Yields the readable examples with their contents, in order."""
+    def decode(self, format: Modality) -> Iterator[tuple[Example, Any]]:
+        """Yields the readable examples with their contents, in order.
 
-        def attempt(example: Example) -> np.ndarray | InputError:
+        A stream can fail after it was yielded. It then ends, and joins the `failures`.
+        """
+        # A recording's pieces follow each other, and it is decoded once for all of them.
+        decode_whole: Callable = functools.lru_cache(1)(format.decode)
+        one_at_a_time = threading.Lock()
+
+        def stream(path: Path) -> Iterator[np.ndarray]:
             try:
+                yield from format.stream(path)
+            except InputError as error:
+                self.failures[str(path)] = str(error)
+
+        def attempt(example: Example) -> Content | InputError:
+            header = self.headers[example]
+            try:
+                if example.span:
+                    with one_at_a_time:
+                        return format.piece(decode_whole(example.content), example.span)
+                is_long = header.sample_rate and header.seconds > _SECONDS_WORTH_STREAMING
+                if self.streams and is_long and isinstance(example.content, Path):
+                    return stream(example.content)
                 return format.decode(example.content)
             except InputError as error:
                 return error

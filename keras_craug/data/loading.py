@@ -1,6 +1,6 @@
 """From DATA to a `Dataset`."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from keras_craug.data import sources, splits
@@ -11,8 +11,8 @@ from keras_craug.data.store import Store
 from keras_craug.data.survey import Survey
 from keras_craug.errors import some_of
 from keras_craug.modalities import MODALITIES, Modality, Wishes
+from keras_craug.options import Options
 from keras_craug.progress import log
-from keras_craug.tasks import SingleLabel
 
 CROWDED = (
     "The files of %s are too alike to tell copies from look-alikes. If they come from a few videos "
@@ -32,6 +32,7 @@ def load(
     skip_unreadable: bool = False,
     column: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    several_labels: bool = False,
     image_size_limits: tuple[int, int] = (8, 96),
 ) -> Dataset:
     """Decodes and splits labelled images or recordings.
@@ -50,12 +51,22 @@ def load(
         skip_unreadable: Whether to leave out unreadable files rather than stop.
         column: `ROLE=NAME` for any column of a table that is not found by its name.
         exclude: Patterns for the files to leave out. Each may match a name, a folder or a path.
+        several_labels: Whether a table's repeated rows give a file several labels.
         image_size_limits: The least and the most that the default image size may be.
     """
-    source, listed = listing(data, column, exclude, group_pattern)
-    wishes = Wishes(image_size, sample_rate, clip_seconds, image_size_limits)
-    listed += unlabeled_examples(unlabeled, source, group_pattern)
-    dataset = decoded(source, listed, wishes, skip_unreadable).resplit(seed)
+    options = Options(
+        image_size=image_size,
+        sample_rate=sample_rate,
+        clip_seconds=clip_seconds,
+        group_pattern=group_pattern,
+        skip_unreadable=skip_unreadable,
+    )
+    source = sources.read(data, column, exclude, several_labels)
+    return announced(unsplit(source, unlabeled, options, image_size_limits).resplit(seed))
+
+
+def announced(dataset: Dataset) -> Dataset:
+    """Says what was left out, and what may flatter the score."""
     for why, names in dataset.left_out().items():
         log.warning("Left out %d, as %s: %s", len(names), why, some_of(names))
     if crowded := dataset.copies.crowded:
@@ -63,30 +74,36 @@ def load(
     return dataset
 
 
-def unlabeled_examples(
-    inputs: sources.Inputs | None, source: Source, group_pattern: str | None
-) -> list[Example]:
-    examples = [] if inputs is None else sources.read_unlabeled(inputs, source.modality)
-    return splits.grouped_by(examples, group_pattern)
-
-
-def decoded(
+def unsplit(
     source: Source,
-    listed: list[Example],
-    wishes: Wishes,
-    skip_unreadable: bool,
-    format: Modality | None = None,
+    unlabeled: sources.Inputs | None,
+    options: Options,
+    format: Modality | tuple[int, int],
+    skipped: Container[str] = (),
 ) -> Dataset:
-    """Returns a dataset that is not yet split. Without a `format`, it chooses one."""
-    SingleLabel.of(x.label for x in listed)  # Refuses too few classes before the long decoding.
+    """Decodes a source.
+
+    Args:
+        format: The shape to bring it to, or the limits of the image size for one that suits it.
+        skipped: The locations of files to leave unread.
+    """
+    source, listed = listing(source, options.group_pattern)
+    if unlabeled is not None:
+        spare = sources.read_unlabeled(unlabeled, source.modality)
+        listed += splits.grouped_by(spare, options.group_pattern)
+    listed = [example for example in listed if example.location not in skipped]
+    source.task.of(x.label for x in listed)  # Refuses too few classes before the long decoding.
     log.info("%s", source)
-    decoder, store = Decoder(listed, MODALITIES[source.modality], wishes.sample_rate), Store()
-    format = format or decoder.suitable_format(wishes)
+
+    decoder, store = Decoder(listed, MODALITIES[source.modality], options.sample_rate), Store()
+    if isinstance(format, tuple):
+        shape = options.image_size, options.sample_rate, options.clip_seconds
+        format = decoder.suitable_format(Wishes(*shape, format))
     survey = Survey.of(decoder, format, store.append)
-    decoder.report_failures(skip_unreadable)
+    decoder.report_failures(options.skip_unreadable)
 
     written = [example.label for example in survey.examples]
-    task = SingleLabel.of(written)
+    task = source.task.of(written)
     return Dataset(
         source=source,
         format=format,
@@ -102,10 +119,7 @@ def decoded(
     )
 
 
-def listing(
-    data: sources.Data, column: Sequence[str], exclude: Sequence[str], group_pattern: str | None
-) -> tuple[Source, list[Example]]:
+def listing(source: Source, group_pattern: str | None) -> tuple[Source, list[Example]]:
     """Returns the source with its groups, and its examples in an order that depends on names."""
-    source = sources.read(data, column, exclude)
     source = replace(source, examples=splits.grouped_by(source.examples, group_pattern))
     return source, sorted(source.examples, key=lambda example: (example.name, example.label))

@@ -13,6 +13,7 @@ from keras_craug.data.apportioning import Unit
 from keras_craug.data.copies import components
 from keras_craug.data.examples import (
     CONFLICT,
+    DROPPED,
     DUPLICATE,
     EXCLUDED,
     LEFT_OUT,
@@ -21,7 +22,9 @@ from keras_craug.data.examples import (
     UNLABELED,
     Example,
 )
+from keras_craug.data.sources.folds import in_order
 from keras_craug.errors import InputError, some_of
+from keras_craug.tasks import SingleLabel, Task
 
 
 def grouped_by(
@@ -47,7 +50,13 @@ def grouped_by(
 
 
 def assign(
-    examples: Sequence[Example], digests: Sequence[str], copies: Sequence[Hashable], seed: int
+    examples: Sequence[Example],
+    digests: Sequence[str],
+    copies: Sequence[Hashable],
+    seed: int,
+    task: type[Task] = SingleLabel,
+    pins: Sequence[str | None] = (),
+    needs_test: bool = True,
 ) -> list[str]:
     """Returns each example's split, or which of `LEFT_OUT` it is.
 
@@ -58,11 +67,17 @@ def assign(
     Args:
         digests: Equal for identical examples.
         copies: Equal for near-copies too.
+        task: Tells the classes in a label, each of which is shared out evenly.
+        pins: The split that an earlier run gave each example, which it keeps if it can.
     """
     _refuse_groups_across_splits(examples)
     splits = _given(examples, digests, copies)
-    units = _units(examples, copies, splits, seed)
-    missing = [split for split in ("test", "val") if split not in splits]
+    units = _units(examples, copies, splits, seed, task)
+    for unit in units if pins else ():
+        pinned = {pins[index] for index in unit.members}
+        unit.pin = next((split for split in SPLITS if split in pinned), None)
+    needed = SPLITS if needs_test else ("train", "val")
+    missing = [split for split in needed[:0:-1] if split not in splits]
     apportioning.hold_out([unit for unit in units if unit.split is None], missing)
     for unit in units:
         for index in unit.members:
@@ -80,18 +95,32 @@ def assign(
             splits[index] = DUPLICATE if (copies[index], example.label) in counted else split
             counted.add((copies[index], example.label))
     assigned = [str(split) for split in splits]
-    _check(examples, assigned)
+    check(examples, assigned, task, needed)
     return assigned
 
 
 def folds(
-    examples: Sequence[Example], copies: Sequence[Hashable], count: int, seed: int
+    examples: Sequence[Example],
+    copies: Sequence[Hashable],
+    count: int,
+    seed: int,
+    task: type[Task] = SingleLabel,
 ) -> dict[int, int]:
     """Returns the fold of each labelled example, by index, ignoring any given splits."""
-    given = [None if x.label and x.split != MASK else EXCLUDED for x in examples]
-    units = _units(examples, copies, given, seed)
+    given = [None if x.label and x.split not in (MASK, DROPPED) else EXCLUDED for x in examples]
+    units = _units(examples, copies, given, seed, task)
     apportioning.into_folds(units, count)
     return {index: int(str(unit.split)) for unit in units for index in unit.members}
+
+
+def given_folds(examples: Sequence[Example], count: int) -> dict[int, int]:
+    """Returns, by index, the source's own folds, merged in turn if fewer are wanted."""
+    order = in_order({x.fold for x in examples if x.fold})
+    return {
+        index: order.index(x.fold) % count
+        for index, x in enumerate(examples)
+        if x.fold and x.label and x.split != MASK
+    }
 
 
 def groups_across_splits(examples: Sequence[Example]) -> list[str]:
@@ -135,7 +164,11 @@ def _given(
 
 
 def _units(
-    examples: Sequence[Example], copies: Sequence[Hashable], given: list[str | None], seed: int
+    examples: Sequence[Example],
+    copies: Sequence[Hashable],
+    given: list[str | None],
+    seed: int,
+    task: type[Task],
 ) -> list[Unit]:
     """Returns the sets of examples that copies and groups link, in a seeded order."""
     # A repeat is left out, but its group still holds the same content.
@@ -157,7 +190,9 @@ def _units(
     for indices in members.values():
         splits = {given[index] for index in indices}
         fixed = next((split for split in ("test", "val") if split in splits), None)
-        units.append(Unit(indices, Counter(examples[index].label for index in indices), fixed))
+        labels = (examples[index].label for index in indices)
+        classes = Counter(name for label in labels for name in task.named_in(label) or [label])
+        units.append(Unit(indices, classes, fixed))
     return sorted(units, key=lambda unit: _place([examples[i] for i in unit.members], seed))
 
 
@@ -169,15 +204,20 @@ def _place(members: list[Example], seed: int) -> tuple[bytes, str]:
     return shuffled, min(x.name for x in members)
 
 
-def _check(examples: Sequence[Example], splits: list[str]) -> None:
-    trained = {x.label for x, split in zip(examples, splits, strict=True) if split == "train"}
-    if untrained := sorted({x.label for x in examples if x.split != MASK} - trained - {""}):
+def check(
+    examples: Sequence[Example], splits: list[str], task: type[Task], needed: Sequence[str]
+) -> None:
+    """Refuses splits that leave a class untrained, or a needed split empty."""
+    every, trained = set[str](), set[str]()
+    for example, split in zip(examples, splits, strict=True):
+        every.update(task.named_in(example.label) if example.split != MASK else ())
+        trained.update(task.named_in(example.label) if split == "train" else ())
+    if untrained := sorted(every - trained):
         raise InputError(
             f"These classes have no training examples, other than copies of held-out ones "
-            f"or files under two labels: "
-            f"{some_of(untrained)}."
+            f"or files that are dropped or under two labels: {some_of(untrained)}."
         )
-    if empty := [split for split in SPLITS if split not in splits]:
+    if empty := [split for split in needed if split not in splits]:
         raise InputError(
             f"Nothing is left for the {' or '.join(empty)} split. Some class needs at least three "
             "different files, from three groups "

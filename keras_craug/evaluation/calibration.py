@@ -26,14 +26,14 @@ class Bin(NamedTuple):
     examples: int
 
 
-def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> Calibration:
-    """Minimises the cross-entropy, with every class counting equally."""
+def fit_temperature(logits: np.ndarray, labels: np.ndarray, balanced: bool = True) -> Calibration:
+    """Minimises the cross-entropy. If `balanced`, every class counts equally."""
     count, classes = logits.shape
     # As in Platt scaling: a validation set with no mistakes is no proof of certainty.
     smoothing = 1 / (count + 2)
     targets = np.full(logits.shape, smoothing / classes)
     targets[np.arange(count), labels] += 1 - smoothing
-    weights = balancing_weights(labels)
+    weights = balancing_weights(labels) if balanced else None
 
     def loss(log_temperature: float) -> float:
         log_probabilities = scipy.special.log_softmax(logits / math.exp(log_temperature), axis=-1)
@@ -43,18 +43,33 @@ def fit_temperature(logits: np.ndarray, labels: np.ndarray) -> Calibration:
     return Calibration(math.exp(best.x), float(best.fun))
 
 
-def reliability(logits: np.ndarray, labels: np.ndarray, bins: int = 10) -> list[Bin]:
-    """Groups predictions into equally wide bins of confidence, and leaves out the empty ones."""
-    confidence = scipy.special.softmax(logits, axis=-1).max(-1)
-    correct = logits.argmax(-1) == labels
+def fit_sigmoids(outputs: np.ndarray, marks: np.ndarray) -> tuple[float, np.ndarray]:
+    """Returns one scale, and an offset for each class, that turn outputs into log odds."""
+    centre, spread = outputs.mean(0), float(outputs.std()) + 1e-9
+    standard, positives = (outputs - centre).astype("float64") / spread, marks.sum(0)
+    targets = np.where(marks, 1 - 1 / (positives + 2), 1 / (len(marks) - positives + 2))
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        logits = values[0] * standard + values[1:]
+        errors = scipy.special.expit(logits) - targets
+        gradient = np.append((errors * standard).sum(), errors.sum(0))
+        return (np.logaddexp(0, logits) - targets * logits).sum(), gradient
+
+    start, bounds = np.ones(1 + len(centre)), [(0.05, None)] + [(None, None)] * len(centre)
+    scale, *offsets = scipy.optimize.minimize(loss, start, jac=True, bounds=bounds).x
+    return float(scale / spread), (np.array(offsets) - scale * centre / spread).astype("float32")
+
+
+def reliability(confidence: np.ndarray, is_right: np.ndarray, bins: int = 10) -> list[Bin]:
+    """Groups claims into equally wide bins of confidence, and leaves out the empty ones."""
     which = np.minimum((confidence * bins).astype(int), bins - 1)
     members = (which == index for index in np.unique(which))
     return [
-        Bin(float(confidence[m].mean()), float(correct[m].mean()), int(m.sum())) for m in members
+        Bin(float(confidence[m].mean()), float(is_right[m].mean()), int(m.sum())) for m in members
     ]
 
 
-def expected_error(logits: np.ndarray, labels: np.ndarray) -> float:
+def expected_error(confidence: np.ndarray, is_right: np.ndarray) -> float:
     """Returns the mean gap between confidence and accuracy."""
-    bins = reliability(logits, labels)
-    return sum(x.examples * abs(x.confidence - x.accuracy) for x in bins) / len(labels)
+    bins = reliability(confidence, is_right)
+    return sum(x.examples * abs(x.confidence - x.accuracy) for x in bins) / len(is_right)

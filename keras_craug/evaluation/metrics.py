@@ -1,9 +1,11 @@
-"""Scores of logits against labels."""
+"""Scores against labels. `chosen` and `marks` are `(examples, classes)` booleans."""
+
+from typing import Any
 
 import numpy as np
 import scipy
 
-from keras_craug.evaluation import calibration
+_RESAMPLES = 200
 
 
 def example_losses(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -18,11 +20,9 @@ def doubt(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
     return np.where(is_label, -np.inf, logits).max(-1) - logits[is_label]
 
 
-def confusion(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def confusion(chosen: np.ndarray, marks: np.ndarray) -> np.ndarray:
     """Returns counts with a row for each true class and a column for each predicted one."""
-    from sklearn.metrics import confusion_matrix
-
-    return confusion_matrix(labels, logits.argmax(-1), labels=range(logits.shape[-1]))
+    return (marks.T.astype(float) @ chosen).astype(int)
 
 
 def beats_guessing(counts: np.ndarray) -> bool:
@@ -32,20 +32,65 @@ def beats_guessing(counts: np.ndarray) -> bool:
     return bool(scipy.stats.binomtest(int(counts.trace()), total, chance, "greater").pvalue < 0.05)
 
 
-def summary(logits: np.ndarray, labels: np.ndarray, classes: list[str]) -> dict:
-    """Returns accuracy with its 95% Wilson interval, balanced accuracy, loss and recalls."""
-    from sklearn.metrics import recall_score
+def ranks_better_than_guessing(probabilities: np.ndarray, marks: np.ndarray) -> bool:
+    """Whether, at the 5% level, a class's examples rank above its other examples."""
+    ranks, count, positives = scipy.stats.rankdata(probabilities, axis=0), len(marks), marks.sum(0)
+    excess = (ranks - (count + 1) / 2)[marks].sum()
+    variance = (positives * (count - positives) * (count + 1) / 12).sum()
+    return bool(excess > scipy.stats.norm.ppf(0.95) * np.sqrt(variance))
 
-    counts, present = confusion(logits, labels), np.unique(labels)
-    recalls = recall_score(labels, logits.argmax(-1), labels=present, average=None)
-    right = scipy.stats.binomtest(int(counts.trace()), len(labels))
-    return {
-        "examples": len(labels),
-        "accuracy": float(right.statistic),
-        "accuracy_interval": [float(end) for end in right.proportion_ci(method="wilson")],
-        "balanced_accuracy": float(recalls.mean()),
-        "beats_guessing": beats_guessing(counts),
-        "loss": float(example_losses(logits, labels).mean()),
-        "calibration_error": calibration.expected_error(logits, labels),
-        "recall": {classes[n]: float(x) for n, x in zip(present, recalls, strict=True)},
+
+def share(is_hit: np.ndarray) -> tuple[float, list[float]]:
+    """Returns the share of hits, and its 95% Wilson interval."""
+    test = scipy.stats.binomtest(int(is_hit.sum()), len(is_hit))
+    return float(test.statistic), [float(end) for end in test.proportion_ci(method="wilson")]
+
+
+def accuracy(is_right: np.ndarray) -> dict[str, Any]:
+    value, interval = share(is_right)
+    return {"examples": len(is_right), "accuracy": value, "accuracy_interval": interval}
+
+
+def by_class(
+    probabilities: np.ndarray, chosen: np.ndarray, marks: np.ndarray, classes: list[str]
+) -> dict[str, dict[str, float]]:
+    """Returns four scores for each class, where the examples define them."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    scores: dict[str, dict[str, float]] = {
+        name: {} for name in ("recall", "precision", "average_precision", "roc_auc")
     }
+    for name, values, said, has in zip(classes, probabilities.T, chosen.T, marks.T, strict=True):
+        if said.any():
+            scores["precision"][name] = float(has[said].mean())
+        if has.any():
+            scores["recall"][name] = float(said[has].mean())
+            scores["average_precision"][name] = float(average_precision_score(has, values))
+        if has.any() and not has.all():
+            scores["roc_auc"][name] = float(roc_auc_score(has, values))
+    return scores
+
+
+def mean_average_precision(
+    probabilities: np.ndarray, marks: np.ndarray
+) -> tuple[float, list[float]]:
+    """Returns it over the classes that have examples, with a 95% bootstrap interval.
+
+    Resampling cannot show errors that the examples lack, so the interval also spans Wilson's for
+    as many trials as there are labels.
+    """
+    order = np.argsort(-probabilities, axis=0, kind="stable")
+    has, ranked = (np.take_along_axis(x, order, axis=0) for x in (marks, -probabilities))
+    last_tied = np.stack([np.searchsorted(x, x, "right") - 1 for x in ranked.T], axis=1)
+
+    def score(weights: np.ndarray) -> float:
+        counts = weights[order]
+        hits, seen = (np.take_along_axis(x.cumsum(0), last_tied, 0) for x in (counts * has, counts))
+        areas, positives = (counts * has * hits / np.maximum(seen, 1)).sum(0), hits[-1]
+        return float((areas / np.maximum(positives, 1)).sum() / max((positives > 0).sum(), 1))
+
+    count, labels, value = len(marks), max(marks.sum(), 1), score(np.ones(len(marks)))
+    draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
+    ends = [*np.quantile([*map(score, draws)], (0.025, 0.975))]
+    ends += share(np.arange(labels) < round(value * labels))[1]
+    return value, [float(min(ends)), float(max(ends))]

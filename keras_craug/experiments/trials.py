@@ -18,8 +18,9 @@ def train_and_test(
     plan = recipe.plan(options, dataset, device)
     fitted = fitting.fit(plan, dataset, checkpoint)
     indices = dataset.indices("test")
-    logits = fitted.from_cache(indices) if fitted.from_cache else fitted.logits(dataset, "test")
-    is_right = dataset.task.is_right(logits, dataset.labels[indices])
+    is_right = fitted.predictor.task.is_right(
+        fitted.logits(dataset, "test"), dataset.labels[indices]
+    )
     settings = plan.settings(options)
     if isinstance(plan, TransferPlan):
         settings |= {"effort": plan.effort._asdict(), "outcome": [*map(str, fitted.stages)]}

@@ -14,7 +14,6 @@ from keras_craug.errors import InputError
 from keras_craug.media import files, libsndfile
 from keras_craug.media.header import Header
 
-MAX_HOURS = 4
 _BLOCK_SAMPLES = 2**18
 _CANCELLED = 0.1
 _MOST_BAD_PACKETS = 3
@@ -25,33 +24,40 @@ _CONTAINERS = "aac,aiff,amr,asf,au,caf,flac,matroska,mov,mp3,nistsphere,ogg,w64,
 def probe(path: Path) -> Header:
     """Counts the packets, because a header may give no length or a wrong one."""
     if _is_big_endian(path):
-        _check_length((header := libsndfile.probe(path)).seconds)
-        return header
-    with _opened(path) as stream:
-        tick, ticks = float(stream.time_base or 1 / stream.rate), 0
-        for packet in stream.container.demux(stream):  # type: ignore[attr-defined]
-            ticks += packet.duration or 0
-            _check_length(ticks * tick)
+        return libsndfile.probe(path)
+    with _opened(path) as track:
+        tick, packets = float(track.time_base or 1 / track.rate), _packets(track)
+        ticks = sum(packet.duration or 0 for packet in packets)
         if not ticks:
             raise InputError("it holds no samples")
-        return Header((round(ticks * tick * stream.rate),), stream.rate)
+        return Header((round(ticks * tick * track.rate),), track.rate)
 
 
 def read(path: Path, sample_rate: int, seconds: float = math.inf) -> np.ndarray:
-    """Returns the mean of the channels, or the loudest one if they cancel each other.
+    """Returns a recording whole, or stops reading soon after so many `seconds`."""
+    parts, samples = [], 0
+    for part in stream(path, sample_rate):
+        parts.append(part)
+        if (samples := samples + len(part)) > seconds * sample_rate:
+            break
+    return np.concatenate(parts)
 
-    Args:
-        seconds: Stops reading soon after so much.
-    """
+
+def stream(path: Path, sample_rate: int) -> Iterator[np.ndarray]:
+    """Yields a recording in blocks of a few seconds."""
     if _is_big_endian(path):
-        return libsndfile.read(path, sample_rate)
-    waveform, energies, energy_of_mean = _mixed(path, sample_rate, seconds, slice(None))
-    if energy_of_mean < _CANCELLED * energies.mean() / len(energies):
-        loudest = int(energies.argmax())
-        waveform, _, _ = _mixed(path, sample_rate, seconds, slice(loudest, loudest + 1))
-    if not np.isfinite(waveform).all():
-        raise InputError("it holds samples that are not finite")
-    return waveform
+        yield libsndfile.read(path, sample_rate)
+        return
+    with _opened(path) as track:
+        resampler, mono = soxr.ResampleStream(track.rate, sample_rate, 1), None
+        for mono in map(_mono, _blocks(track)):
+            if not np.isfinite(mono).all():
+                raise InputError("it holds samples that are not finite")
+            yield mono if track.rate == sample_rate else resampler.resample_chunk(mono)
+        if mono is None:
+            raise InputError("it holds no samples")
+        if track.rate != sample_rate:
+            yield resampler.resample_chunk(np.zeros(0, "float32"), last=True)
 
 
 def read_folder(folder: Path, sample_rate: int) -> list[np.ndarray]:
@@ -68,42 +74,27 @@ def read_folder(folder: Path, sample_rate: int) -> list[np.ndarray]:
     return recordings
 
 
-def _mixed(
-    path: Path, sample_rate: int, seconds: float, channels: slice
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Returns those channels' mean, the energy of each, and that of the mean.
-
-    It resamples block by block, to keep memory low.
-    """
-    with _opened(path) as stream:
-        rate, parts, samples = stream.rate, [], 0
-        resampler, energies, energy = soxr.ResampleStream(rate, sample_rate, 1), np.zeros(()), 0.0
-        for block in _blocks(stream):
-            mean = block[:, channels].mean(axis=1) if block.shape[1] > 1 else block[:, 0]
-            energies, energy = energies + np.einsum("sc,sc->c", block, block), energy + mean @ mean
-            parts.append(mean if rate == sample_rate else resampler.resample_chunk(mean))
-            _check_length((samples := samples + len(mean)) / rate)
-            if samples / rate > seconds:
-                break
-    if not parts:
-        raise InputError("it holds no samples")
-    if rate != sample_rate:
-        parts.append(resampler.resample_chunk(np.zeros(0, "float32"), last=True))
-    return np.concatenate(parts), energies, energy
+def _mono(block: np.ndarray) -> np.ndarray:
+    """Returns the mean of the channels, or the loudest one if they cancel each other."""
+    if (channels := block.shape[1]) == 1:
+        return block[:, 0]
+    mean, energies = block.mean(axis=1), np.einsum("sc,sc->c", block, block)
+    is_cancelled = mean @ mean < _CANCELLED * energies.mean() / channels
+    return block[:, energies.argmax()].copy() if is_cancelled else mean
 
 
-def _blocks(stream: av.AudioStream) -> Iterator[np.ndarray]:
+def _blocks(track: av.AudioStream) -> Iterator[np.ndarray]:
     """Yields `(samples, channels)` floats."""
-    to_float = av.AudioResampler("flt", stream.layout, stream.rate, _BLOCK_SAMPLES)
-    for frame in itertools.chain(_frames(stream), [None]):
+    to_float = av.AudioResampler("flt", track.layout, track.rate, _BLOCK_SAMPLES)
+    for frame in itertools.chain(_frames(track), [None]):
         for block in to_float.resample(frame):
             yield block.to_ndarray().reshape(block.samples, -1)
 
 
-def _frames(stream: av.AudioStream) -> Iterator[av.AudioFrame]:
+def _frames(track: av.AudioStream) -> Iterator[av.AudioFrame]:
     """Passes over a few bad packets, as players do: tags and padding often look like one."""
     bad = 0
-    for count, packet in enumerate(stream.container.demux(stream)):  # type: ignore[attr-defined]
+    for count, packet in enumerate(_packets(track)):
         try:
             yield from packet.decode()
         except av.InvalidDataError:
@@ -111,16 +102,15 @@ def _frames(stream: av.AudioStream) -> Iterator[av.AudioFrame]:
                 raise
 
 
+def _packets(track: av.AudioStream) -> Iterator[av.Packet]:
+    return track.container.demux(track)  # type: ignore[attr-defined]
+
+
 def _is_big_endian(path: Path) -> bool:
     """FFmpeg refuses some such WAV files, and reads others as noise."""
     with contextlib.suppress(OSError), path.open("rb") as file:
         return file.read(4) == b"RIFX"
     return False
-
-
-def _check_length(seconds: float) -> None:
-    if seconds > MAX_HOURS * 3600:
-        raise InputError(f"it is longer than {MAX_HOURS} hours")
 
 
 @contextlib.contextmanager

@@ -36,7 +36,12 @@ def is_clutter(name: str) -> bool:
     return bool(_SYSTEM_NAMES.fullmatch(name))
 
 
-def walk(folder: Path, _ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
+def walk(folder: Path) -> Iterator[Path]:
+    """Yields the files below a folder that are not notes or tables."""
+    return (x for x in walk_all(folder) if modality_of(x) or not _PAPERWORK.fullmatch(x.name))
+
+
+def walk_all(folder: Path, _ancestors: frozenset[Path] = frozenset()) -> Iterator[Path]:
     """Yields the files below a folder in sorted order, through links, without system clutter."""
     real = folder.resolve()
     if real in _ancestors:
@@ -48,8 +53,8 @@ def walk(folder: Path, _ancestors: frozenset[Path] = frozenset()) -> Iterator[Pa
         if is_clutter(entry.name):
             continue
         if entry.is_dir():
-            yield from walk(path, _ancestors | {real})
-        elif modality_of(path) or not _PAPERWORK.fullmatch(entry.name):
+            yield from walk_all(path, _ancestors | {real})
+        else:
             yield path
 
 

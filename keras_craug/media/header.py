@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from keras_craug.types import Span
+
 
 class Header(NamedTuple):
     """Size of an image or a recording.
@@ -21,3 +23,6 @@ class Header(NamedTuple):
     @property
     def seconds(self) -> float:
         return self.shape[0] / self.sample_rate
+
+    def of_piece(self, span: Span) -> "Header":
+        return self._replace(shape=(round((span[1] - span[0]) * self.sample_rate),))

@@ -20,8 +20,10 @@ from keras_craug.errors import InputError
 from keras_craug.media.header import Header
 from keras_craug.modalities import bandwidth, corruptions
 from keras_craug.modalities.base import (
+    Content,
     Corruption,
     FixedView,
+    Looking,
     Modality,
     Network,
     Probed,
@@ -30,12 +32,14 @@ from keras_craug.modalities.base import (
     Wishes,
     sampled,
 )
+from keras_craug.types import Span
 
 if TYPE_CHECKING:
     import keras
 
 _EXAMINED_PER_CLASS, _SECONDS_EXAMINED = 5, 20
 _SHORTEST_DEFAULT_CLIP, _LONGEST_DEFAULT_CLIP = 0.3, 4.0
+_SECONDS_ON_A_PAGE, _RATE_ON_A_PAGE, _HIGHEST_AUDIBLE_RATE = 10, 24_000, 48_000
 _PRESETS_WITHOUT_EXTRAS = ("none", "paper")
 
 
@@ -54,6 +58,8 @@ class Audio(Modality):
     name = "audio"
     input_name = "waveforms"
     has_symmetries = False
+    has_time = True
+    faintest = 2e-4
 
     @staticmethod
     def probe(content: Path | np.ndarray, array_rate: int | None) -> Header:
@@ -105,15 +111,34 @@ class Audio(Modality):
 
         return (libsndfile if self.uses_libsndfile else audio).read(content, self.sample_rate)
 
-    def windows(self, content: np.ndarray) -> Iterator[Window]:
+    def piece(self, content: np.ndarray, span: Span | None) -> np.ndarray:
+        if not span:
+            return content
+        start = min(round(span[0] * self.sample_rate), len(content) - 1)
+        return content[start : max(round(span[1] * self.sample_rate), start + 1)].copy()
+
+    def stream(self, path: Path) -> Iterator[np.ndarray]:
+        from keras_craug.media import audio
+
+        yield from (
+            [self.decode(path)] if self.uses_libsndfile else audio.stream(path, self.sample_rate)
+        )
+
+    def windows(self, content: Content) -> Iterator[Window]:
         """Yields half-overlapping clips that cover a recording, or centres a short one."""
-        spare = len(content) - self.samples
-        if spare < 0:
-            before = -spare // 2
-            yield Window(-before, np.pad(content, (before, -spare - before)))
+        held, offset, start = np.zeros(0, "float32"), 0, 0
+        for block in [content] if isinstance(content, np.ndarray) else content:
+            # The last clip ends with the recording, so a clip's length is always held back.
+            dropped = max(len(held) - self.samples, 0)
+            held = np.concatenate([held[dropped:], block]) if len(held) else block
+            offset += dropped
+            while start + self.samples < offset + len(held):
+                yield Window(start, held[start - offset :][: self.samples])
+                start += self.hop
+        if (missing := self.samples - len(held)) > 0:
+            yield Window(-(missing // 2), np.pad(held, (missing // 2, missing - missing // 2)))
         else:
-            for start in [*range(0, spare, self.hop), spare]:
-                yield Window(start, content[start : start + self.samples])
+            yield Window(offset - missing, held[-self.samples :])
 
     def fingerprint(self, content: np.ndarray) -> np.ndarray:
         return sounds.fingerprint(content, self.sample_rate)
@@ -152,9 +177,19 @@ class Audio(Modality):
     def from_unit_range(self, values: np.ndarray) -> np.ndarray:
         return values
 
-    def for_page(self, window: np.ndarray) -> tuple[str, bytes]:
-        loud = window / max(abs(window).max(), 1e-6)
-        return "audio/wav", self._wav((loud * 30000).astype("int16"))
+    def for_page(self, original: Path | np.ndarray, content: np.ndarray) -> tuple[str, bytes]:
+        """Returns the loudest stretch as an MP3. Ultrasound is slowed tenfold, to be heard."""
+        import soundfile
+        import soxr
+
+        rate = self.sample_rate / (10 if self.sample_rate > _HIGHEST_AUDIBLE_RATE else 1)
+        length = round(_SECONDS_ON_A_PAGE * rate)
+        start = np.clip(abs(content).argmax() - length // 2, 0, max(len(content) - length, 0))
+        clip, file = soxr.resample(content[start:][:length], rate, _RATE_ON_A_PAGE), io.BytesIO()
+        soundfile.write(
+            file, clip / abs(clip).max(initial=1e-3) * 0.9, _RATE_ON_A_PAGE, format="MP3"
+        )
+        return "audio/mpeg", file.getvalue()
 
     def as_picture(self, content: np.ndarray) -> np.ndarray:
         return np.maximum(self.fingerprint(content), 135).T[::-1]
@@ -164,17 +199,14 @@ class Audio(Modality):
         return np.asarray(preprocess(windows)).swapaxes(1, 2)[:, ::-1]
 
     def preview_files(self, window: np.ndarray) -> dict[str, bytes]:
-        return {".wav": self._wav(window)}
+        file = io.BytesIO()
+        scipy.io.wavfile.write(file, self.sample_rate, window)
+        return {".wav": file.getvalue()}
 
-    def signatures(self, classifier: Network) -> dict[str, Signature]:
+    def signatures(self, look: Looking, answer: Looking) -> dict[str, Signature]:
         from keras_craug.modalities import signatures
 
-        return signatures.for_audio(classifier, self.samples, self.hop)
-
-    def _wav(self, waveform: np.ndarray) -> bytes:
-        file = io.BytesIO()
-        scipy.io.wavfile.write(file, self.sample_rate, waveform)
-        return file.getvalue()
+        return signatures.for_audio(look, answer, self.samples, self.hop, self.sample_rate)
 
     def __str__(self) -> str:
         return f"{self.seconds:g} s at {self.sample_rate} Hz"

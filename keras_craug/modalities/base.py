@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +15,7 @@ import numpy as np
 from keras_craug.copies import Links
 from keras_craug.errors import InputError
 from keras_craug.media.header import Header
-from keras_craug.types import ModalityName, Tensor
+from keras_craug.types import ModalityName, Span, Tensor
 
 if TYPE_CHECKING:
     import keras
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Corruption: TypeAlias = Callable[[np.ndarray], np.ndarray]
 Network: TypeAlias = Callable[[Tensor], Tensor]
+Looking: TypeAlias = Callable[[Tensor], dict[str, Tensor]]
+Content: TypeAlias = np.ndarray | Iterator[np.ndarray]
+"""A decoded example: whole, or block by block along its first axis."""
 
 
 class Wishes(NamedTuple):
@@ -56,10 +60,10 @@ class FixedView(NamedTuple):
 
 
 class Signature(NamedTuple):
-    """A way into a SavedModel: its input's `tf.TensorSpec`, and the way from there to logits."""
+    """A way into a SavedModel: its input's `tf.TensorSpec`, and the way to its outputs."""
 
     spec: Any
-    to_logits: Network
+    answer: Looking
 
 
 @dataclass(frozen=True)
@@ -70,11 +74,15 @@ class Modality(abc.ABC):
         name: What files and run folders call it.
         input_name: What exports call a batch of it.
         has_symmetries: Whether mirrors and turns act on it.
+        has_time: Whether an example can be longer than a window, and hold events.
+        faintest: An input whose values span less than this is blank.
     """
 
     name: ClassVar[ModalityName]
     input_name: ClassVar[str]
     has_symmetries: ClassVar[bool]
+    has_time: ClassVar[bool]
+    faintest: ClassVar[float]
 
     # Decoding
 
@@ -107,9 +115,25 @@ class Modality(abc.ABC):
     def decode(self, content: Path | np.ndarray) -> np.ndarray:
         """Returns a whole example."""
 
+    def piece(self, content: np.ndarray, span: Span | None) -> np.ndarray:
+        """Returns that stretch of a decoded example, or all of it."""
+        return content
+
+    def stream(self, path: Path) -> Iterator[np.ndarray]:
+        """Yields what `decode` returns, in blocks if it can be long."""
+        yield self.decode(path)
+
     @abc.abstractmethod
-    def windows(self, content: np.ndarray) -> Iterator[Window]:
+    def windows(self, content: Content) -> Iterator[Window]:
         """Yields the windows that cover a decoded example."""
+
+    def has_content(self, windows: Tensor) -> Tensor:
+        """Returns which of a batch are neither one flat colour nor silence."""
+        from keras import ops
+
+        channels = math.prod(self.shape[2:])
+        values = ops.reshape(windows, (-1, math.prod(self.shape) // channels, channels))
+        return ops.max(ops.max(values, axis=1) - ops.min(values, axis=1), axis=-1) > self.faintest
 
     # Copies
 
@@ -153,8 +177,8 @@ class Modality(abc.ABC):
         """Turns values from -1 to 1 into inputs."""
 
     @abc.abstractmethod
-    def for_page(self, window: np.ndarray) -> tuple[str, bytes]:
-        """Returns the media type and the bytes of a small file that a browser can show."""
+    def for_page(self, original: Path | np.ndarray, content: np.ndarray) -> tuple[str, bytes]:
+        """Returns the media type and the bytes of a small file by which to judge an example."""
 
     @abc.abstractmethod
     def as_picture(self, content: np.ndarray) -> np.ndarray:
@@ -171,8 +195,13 @@ class Modality(abc.ABC):
     # Serving
 
     @abc.abstractmethod
-    def signatures(self, classifier: Network) -> dict[str, Signature]:
-        """Returns a SavedModel's signatures. The first is the default one."""
+    def signatures(self, look: Looking, answer: Looking) -> dict[str, Signature]:
+        """Returns a SavedModel's signatures. The first is the default one.
+
+        Args:
+            look: `Predictor.look`.
+            answer: Gives the outputs from the total of the windows' sums.
+        """
 
 
 def sampled(examples: list[Probed], read: Callable[[Any], T], most: int) -> Iterator[T]:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import io
+import math
 import statistics
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -19,8 +21,10 @@ from keras_craug.media.header import Header
 from keras_craug.media.tones import Tones, background_for, scale_for
 from keras_craug.modalities import corruptions
 from keras_craug.modalities.base import (
+    Content,
     Corruption,
     FixedView,
+    Looking,
     Modality,
     Network,
     Probed,
@@ -33,7 +37,7 @@ from keras_craug.modalities.base import (
 if TYPE_CHECKING:
     import keras
 
-_THUMBNAIL_SIDE = 128
+_SIDE_ON_A_PAGE = 320
 _MOST_EXAMINED = 300
 
 
@@ -50,6 +54,8 @@ class Images(Modality):
     name = "image"
     input_name = "images"
     has_symmetries = True
+    has_time = False
+    faintest = 4.5
 
     @staticmethod
     def probe(content: Path | np.ndarray, array_rate: int | None) -> Header:
@@ -91,8 +97,9 @@ class Images(Modality):
             return images.read(content, self.size, self.tones)
         return images.from_array(content, self.size, self.tones)
 
-    def windows(self, content: np.ndarray) -> Iterator[Window]:
-        yield Window(0, content)
+    def windows(self, content: Content) -> Iterator[Window]:
+        for image in [content] if isinstance(content, np.ndarray) else content:
+            yield Window(0, image)
 
     def fingerprint(self, content: np.ndarray) -> np.ndarray:
         return pictures.fingerprint(content)
@@ -127,11 +134,17 @@ class Images(Modality):
     def from_unit_range(self, values: np.ndarray) -> np.ndarray:
         return np.rint(127.5 * (values + 1))
 
-    def for_page(self, window: np.ndarray) -> tuple[str, bytes]:
-        file, image = io.BytesIO(), Image.fromarray(window)
-        image.thumbnail((_THUMBNAIL_SIDE, _THUMBNAIL_SIDE))
-        image.save(file, "PNG")
-        return "image/png", file.getvalue()
+    def for_page(self, original: Path | np.ndarray, content: np.ndarray) -> tuple[str, bytes]:
+        """Reads the file again, because the run's own copy may be too small to judge."""
+        file, image = io.BytesIO(), Image.fromarray(content)
+        with contextlib.suppress(InputError):
+            height, width = self.probe(original, None).shape
+            scale = min(_SIDE_ON_A_PAGE / max(height, width), 1)
+            square = replace(self, size=round(scale * max(height, width))).decode(original)
+            shape = math.ceil(scale * width), math.ceil(scale * height)
+            image = Image.fromarray(square).resize(shape)
+        image.save(file, "WEBP", lossless=max(image.size) <= 64, quality=70, method=2)
+        return "image/webp", file.getvalue()
 
     def as_picture(self, content: np.ndarray) -> np.ndarray:
         return content
@@ -139,10 +152,10 @@ class Images(Modality):
     def as_pictures(self, windows: np.ndarray, preprocess: Network) -> np.ndarray:
         return np.rint(windows).astype("uint8")
 
-    def signatures(self, classifier: Network) -> dict[str, Signature]:
+    def signatures(self, look: Looking, answer: Looking) -> dict[str, Signature]:
         from keras_craug.modalities import signatures
 
-        return signatures.for_images(classifier, self.size, self.tones)
+        return signatures.for_images(lambda x: answer(look(x)["sums"]), self.size, self.tones)
 
     def __str__(self) -> str:
         return f"{self.size} x {self.size} px"

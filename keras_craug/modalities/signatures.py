@@ -4,38 +4,58 @@ import tensorflow as tf
 
 from keras_craug.media.tones import Tones
 from keras_craug.modalities import encoded_images
-from keras_craug.modalities.base import Network, Signature
+from keras_craug.modalities.base import Looking, Signature
 
 
-def for_images(classifier: Network, size: int, tones: Tones) -> dict[str, Signature]:
-    def from_files(encoded: tf.Tensor) -> tf.Tensor:
+def for_images(answer: Looking, size: int, tones: Tones) -> dict[str, Signature]:
+    def from_files(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
         images = tf.map_fn(
             lambda x: decoded(x, size, tones), encoded, fn_output_signature=tf.float32
         )
-        return classifier(images)
+        return answer(images)
 
     images = tf.TensorSpec((None, None, None, 3), name="images")
     return {
-        "serve": Signature(images, lambda x: classifier(_resized(x, size))),
+        "serve": Signature(images, lambda x: answer(_resized(x, size))),
         "serve_encoded": Signature(tf.TensorSpec((None,), tf.string, "encoded"), from_files),
     }
 
 
-def for_audio(classifier: Network, samples: int, hop: int) -> dict[str, Signature]:
-    def pooled_over_windows(waveforms: tf.Tensor) -> tf.Tensor:
-        """The graph form of `Audio.windows` and `Predictor.logits`."""
+def for_audio(
+    look: Looking, answer: Looking, samples: int, hop: int, sample_rate: int
+) -> dict[str, Signature]:
+    clips = tf.function(look).get_concrete_function(tf.TensorSpec((None, samples)))
+
+    def at_each_window(waveforms: tf.Tensor, output: str) -> tuple[tf.Tensor, tf.Tensor]:
+        """The graph form of `Audio.windows`. Returns their starts, and an output for each."""
         missing = tf.maximum(samples - tf.shape(waveforms)[1], 0)
         waveforms = tf.pad(waveforms, [[0, 0], [missing // 2, missing - missing // 2]])
         spare = tf.shape(waveforms)[1] - samples
         starts = tf.concat([tf.range(0, spare, hop), [spare]], axis=0)
 
-        def logits_at(start: tf.Tensor) -> tf.Tensor:
+        def at(start: tf.Tensor) -> tf.Tensor:
             window = waveforms[:, start : start + samples]
-            return classifier(tf.ensure_shape(window, (None, samples)))
+            return clips(tf.ensure_shape(window, (None, samples)))[output]
 
-        return tf.reduce_mean(tf.map_fn(logits_at, starts, fn_output_signature=tf.float32), axis=0)
+        return starts, tf.map_fn(at, starts, fn_output_signature=tf.float32)
 
-    return {"serve": Signature(tf.TensorSpec((None, None), name="waveforms"), pooled_over_windows)}
+    def whole(waveforms: tf.Tensor) -> dict[str, tf.Tensor]:
+        return answer(tf.reduce_sum(at_each_window(waveforms, "sums")[1], axis=0))
+
+    def windows(waveforms: tf.Tensor) -> dict[str, tf.Tensor]:
+        starts, heard = at_each_window(waveforms, "heard")
+        batch, length = tf.unstack(tf.shape(waveforms))
+        # A server splits every output by the batch.
+        times = {"start": starts, "end": tf.minimum(starts + samples, length)}
+        times = {k: tf.tile(tf.cast(x, "float32")[None], [batch, 1]) for k, x in times.items()}
+        scores = tf.transpose(heard, (1, 0, 2))
+        return {"scores": scores} | {name: x / sample_rate for name, x in times.items()}
+
+    spec = tf.TensorSpec((None, None), name="waveforms")
+    signatures = {"serve": Signature(spec, whole)}
+    if "heard" in clips.structured_outputs:
+        signatures["serve_windows"] = Signature(spec, windows)
+    return signatures
 
 
 def decoded(encoded: tf.Tensor, size: int, tones: Tones) -> tf.Tensor:

@@ -10,7 +10,7 @@ from keras import ops, tree
 
 from keras_craug import losses
 from keras_craug.errors import choose
-from keras_craug.model import arguments, pseudo_labels, streams, sublayers
+from keras_craug.model import arguments, loaders, pseudo_labels, streams, sublayers
 from keras_craug.model.arguments import Augmentation
 from keras_craug.model.consistency import (
     StopGradient,
@@ -133,7 +133,7 @@ class CRAugModel(keras.Model):
         self, x: Any, y: Tensor, sample_weight: Tensor = None, replicas: int = 1
     ) -> tuple[Tensor, dict[str, Tensor]]:
         """Returns this replica's share of the training loss, and the updated logs."""
-        x, unlabeled = split_off_unlabeled(x)
+        x, unlabeled = (loaders.regular(part, self) for part in split_off_unlabeled(x))
         if not self.built:
             self.build(tree.map_structure(lambda part: (None, *part.shape[1:]), x))
         guesses = None if unlabeled is None else self(unlabeled, training=False)
@@ -193,13 +193,13 @@ class CRAugModel(keras.Model):
             self.classifier(view)
 
     def call(self, inputs: Any, training: bool = False) -> Tensor:
-        inputs = plain(inputs)
+        inputs = loaders.regular(plain(inputs), self)
         if self.augmentations[0] is not None:
             # A layer that changes the shape, such as a crop, is the only way into the classifier.
             fitted = self.augmentations[0](inputs, training=False)
             if example_shapes(fitted) != example_shapes(inputs):
                 inputs = fitted
-        return self.classifier(inputs, training=training)
+        return self.classifier(loaders.preprocessed(self.classifier, inputs), training=training)
 
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """Trains as `keras.Model.fit` does, and gives each epoch's logs to schedules that ask."""
@@ -218,8 +218,12 @@ class CRAugModel(keras.Model):
 
     def export(self, filepath: Any, *args: Any, **kwargs: Any) -> None:
         """Exports the plain classifier in float32. Takes the arguments of `keras.Model.export`."""
-        with sublayers.computing_in_float32(self.classifier):
-            self.classifier.export(filepath, *args, **kwargs)
+        served = self.classifier
+        if loaders.preprocessor_of(served) is not None:
+            inputs = keras.Input((None, None, served.input_shape[-1]))
+            served = keras.Model(inputs, served(loaders.preprocessed(served, inputs)))
+        with sublayers.computing_in_float32(served):
+            served.export(filepath, *args, **kwargs)
 
     def _draw_views(self, labeled: Any, unlabeled: Any = None) -> list[Any]:
         """Returns each view of the labelled examples, followed by that of the unlabelled ones."""

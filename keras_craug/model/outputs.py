@@ -47,7 +47,7 @@ class OutputKind:
             is_stock = isinstance(loss, str) or str(getattr(loss, "__module__", "")).startswith(
                 "keras."
             )
-            if activation in (activations.softmax, activations.sigmoid):
+            if ends_in_probabilities(classifier):
                 from_logits = False
             elif "from_logits" in config:
                 from_logits = config["from_logits"]
@@ -87,6 +87,10 @@ class OutputKind:
     def to_distributions(self, logits: Tensor) -> Tensor:
         """Returns logits whose last axis is one softmax: no against yes, for a sigmoid."""
         return ops.stack([ops.zeros_like(logits), logits], -1) if self.multi_label else logits
+
+
+def ends_in_probabilities(classifier: keras.Model) -> bool:
+    return _final_activation(classifier) in (activations.softmax, activations.sigmoid)
 
 
 def _log(probabilities: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import keras
 from keras import ops, tree
 
 from keras_craug import internals
-from keras_craug.model import inputs, sublayers
+from keras_craug.model import inputs, loaders, sublayers
 from keras_craug.model.outputs import OutputKind
 from keras_craug.types import Tensor
 
@@ -68,7 +68,7 @@ def penalty(layer: keras.Layer) -> Tensor:
 def _run(classifier: keras.Model, batch: Any, layer: str | None) -> tuple[Tensor, Tensor | None]:
     """Returns the classifier's outputs, and those of the named layer inside it."""
     if layer is None:
-        outputs = classifier(batch, training=True)
+        outputs = classifier(loaders.preprocessed(classifier, batch), training=True)
         if tree.is_nested(outputs):
             raise ValueError(f"The classifier must have one output. Received: {outputs}")
         return outputs, None

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from keras_craug.evaluation import calibration, metrics, paired
-from keras_craug.evaluation.imbalance import balancing_weights
+from keras_craug.evaluation import paired
+from keras_craug.probing.evidence import Evidence
 from keras_craug.probing.ridge import Equations, Penalties, Ridge
 from keras_craug.probing.spaces import Space
+from keras_craug.tasks import Task
 
 _STRENGTHS = (0.03, 0.2, 1.0, 5.0, 25.0)
 _CONSISTENCIES = (1.0, 6.0)
@@ -21,28 +22,35 @@ class Examples:
 
     Attributes:
         views: For each view, `(examples, parts, width)` features. The first is unaugmented.
-        labels: Each example's class, or -1 if it has none.
+        labels: Each example's encoded label, which is -1 if it has none.
         folds: Each example's fold. Copies and group mates share one.
+        task: What the labels mean.
+        is_checked: Which labels a person has confirmed.
     """
 
     views: list[np.ndarray]
     labels: np.ndarray
     folds: np.ndarray
+    task: Task
+    is_checked: np.ndarray | bool = False
 
     @property
     def is_labeled(self) -> np.ndarray:
-        return self.labels >= 0
+        return self.task.is_labeled(self.labels)
 
     @property
     def targets(self) -> np.ndarray:
-        """One-hot labels, with zeros for an unlabelled example."""
-        return (self.labels[:, None] == np.arange(self.labels.max() + 1)).astype("float32")
+        """1 for each of an example's classes and 0 for the others."""
+        return self.task.marks(self.labels).astype("float32")
 
     def weights(self, of_unlabeled: float) -> np.ndarray:
-        """Returns weights under which every class's labels count equally."""
         weights = np.full(len(self.labels), of_unlabeled, "float32")
-        weights[self.is_labeled] = balancing_weights(self.labels[self.is_labeled])
+        weights[self.is_labeled] = self.task.weights(self.labels[self.is_labeled])
         return weights
+
+    def evidence(self, held_out: np.ndarray) -> Evidence:
+        """Judges outputs that have a row for every example."""
+        return Evidence.of(self.task, held_out[self.is_labeled], self.labels[self.is_labeled])
 
 
 class Head(NamedTuple):
@@ -97,9 +105,8 @@ def _best_penalties(examples: Examples, name: str, parts: list[int]) -> _Scored:
             ridge = Ridge(equations, penalties)
             held_out = ridge.out_of_fold(targets)
             outputs = held_out[examples.is_labeled]
-            outputs = outputs / (outputs.std() + 1e-9)
-            outputs /= calibration.fit_temperature(outputs, labels).temperature
-            losses = metrics.example_losses(outputs, labels) * balancing_weights(labels)
+            scale, offsets = examples.task.as_logits(outputs, labels)
+            losses = examples.task.balanced_losses(scale * outputs + offsets, labels)
             if best is None or losses.mean() < best.losses.mean():
                 best = _Scored(
                     Head(name, space, used, ridge, penalties, targets, targets, held_out), losses

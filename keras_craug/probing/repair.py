@@ -27,6 +27,7 @@ def repaired(head: Head, examples: Examples, doubt_labels: bool) -> Head:
     counts = given.sum(0)
     # Other examples cannot speak for a class that has hardly any.
     doubted = examples.is_labeled & doubt_labels & (counts[examples.labels] >= _FEWEST_TO_DOUBT)
+    doubted &= np.logical_not(examples.is_checked)
 
     def vote(is_known: np.ndarray, outputs: np.ndarray) -> np.ndarray:
         known = given * is_known[:, None]

@@ -57,7 +57,9 @@ class Ridge:
         """
         inputs = self.equations.plain if inputs is None else inputs
         outputs = np.empty(targets.shape, "float32")
-        for fold, solution in zip(self.equations.folds, self._solutions(targets), strict=True):
+        for fold, solution in zip(
+            self.equations.folds, self.without_each_fold(targets), strict=True
+        ):
             outputs[fold] = inputs[fold] @ solution[:-1] + solution[-1]
         return outputs
 
@@ -68,10 +70,11 @@ class Ridge:
         if without is None:
             solution = np.linalg.solve(self._whole, self.equations.weighted.T @ targets)
         else:
-            solution = self._solutions(targets)[without]
+            solution = self.without_each_fold(targets)[without]
         return solution[:-1], solution[-1]
 
-    def _solutions(self, targets: np.ndarray) -> list[np.ndarray]:
+    def without_each_fold(self, targets: np.ndarray) -> list[np.ndarray]:
+        """Returns, for each fold, a kernel whose last row is the bias."""
         weighted, targets = self.equations.weighted, targets.astype("float32")
         sums = [weighted[fold].T @ targets[fold] for fold in self.equations.folds]
         total = sum(sums)

@@ -5,18 +5,23 @@ from keras_craug.training import costs
 from keras_craug.training.plan import Plan, TransferPlan
 
 
-def of(plan: Plan | TransferPlan, dataset: Dataset) -> str:
-    """Returns the device, the plan and the expected time, a line each."""
+def of(plan: Plan | TransferPlan, dataset: Dataset, repeats: int = 0) -> str:
+    """Returns the device, the plan and the expected time, a line each.
+
+    Args:
+        repeats: How many further models are trained, only to be tested.
+    """
     if isinstance(plan, TransferPlan):
-        steps, seconds = _stages(plan), plan.effort.expected_seconds
+        steps, (least, most) = _stages(plan), plan.effort.expected_seconds
+        most += repeats * (most - least)
     else:
         steps = f"train {_network(plan)}"
         if plan.why_not_pretrained:
             steps += f", from scratch because {plan.why_not_pretrained}"
-        seconds = (
-            round(costs.SECONDS_AROUND_TRAINING + plan.epochs * costs.epoch(plan, dataset)),
-        ) * 2
-    least, most = (max(round(x / 60), 1) for x in seconds)
+        training = (1 + repeats) * plan.epochs * costs.epoch(plan, dataset)
+        least = most = round(costs.SECONDS_AROUND_TRAINING + training)
+    steps += f"; do so {repeats} more time(s), to test" * bool(repeats)
+    least, most = (max(round(x / 60), 1) for x in (least, most))
     minutes = f"{least} to {most}" if most > least else least
     return f"Device: {plan.network.device}.\nPlan: {steps}.\nExpected time: about {minutes} min."
 

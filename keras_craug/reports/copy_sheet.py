@@ -29,7 +29,8 @@ def write(path: Path, sets: Sequence[Sequence[Example]], format: Modality) -> No
             axes = figure.add_axes(
                 (left, top - (row + 0.97) * height, 0.44 / _PAIRS_ACROSS, 0.78 * height)
             )
-            axes.imshow(format.as_picture(format.decode(example.content)), "magma", aspect="auto")
+            content = format.piece(format.decode(example.content), example.span)
+            axes.imshow(format.as_picture(content), "magma", aspect="auto")
             title = f"{example.name[-_NAME_LENGTH:]}\n{example.label[:_NAME_LENGTH]}"
             axes.set_title(
                 title.encode(errors="replace").decode(), parse_math=False, fontsize=7, pad=2

@@ -1,6 +1,7 @@
 """The `--average` option of `evaluate`, `predict` and `export`."""
 
 from dataclasses import replace
+from functools import partial
 
 from keras_craug.errors import InputError
 from keras_craug.invariance import GROUPS, OrbitAverage
@@ -17,15 +18,16 @@ def predictor_of(run: RunFolder, average: str | int | None) -> Predictor:
     if average is None:
         return predictor
     if average in GROUPS and predictor.format.has_symmetries:
-        averaged = OrbitAverage(predictor.classifier, str(average))
+        wrap = partial(OrbitAverage, over=str(average))
     elif str(average).isdecimal() and 1 <= int(average) <= _MOST_SAMPLES:
         views = predictor.format.augmentation(run.preset())
         streams.restart(views, run.options().seed)
-        averaged = OrbitAverage(predictor.classifier, views, samples=int(average))
+        wrap = partial(OrbitAverage, over=views, samples=int(average))
     else:
         raise InputError(
             f"Cannot average over {average!r}. Give a number of views up to {_MOST_SAMPLES} or, "
             f"for images, one of: {', '.join(GROUPS)}."
         )
-    averaged.build((None, *predictor.format.shape))
-    return replace(predictor, classifier=averaged)
+    predictor = replace(predictor, average=wrap)
+    predictor.body.build((None, *predictor.format.shape))
+    return predictor

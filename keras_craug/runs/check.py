@@ -13,7 +13,7 @@ from keras_craug.data.survey import Survey
 from keras_craug.errors import InputError
 from keras_craug.modalities import MODALITIES, Wishes
 from keras_craug.runs import output_folder
-from keras_craug.tasks import SingleLabel
+from keras_craug.tasks import Task
 from keras_craug.types import ModalityName
 
 _IMAGE_SIZES_OF_THE_DEFAULT_RUN = (8, 224)
@@ -25,6 +25,7 @@ class Health:
 
     Attributes:
         modality: "image" or "audio".
+        readable: The number of examples that could be read.
         counts: Readable files by class, then by the split that the data gives, or "all".
         sizes: Number of images of each `(height, width)` as stored.
         sample_rates: Number of recordings at each rate.
@@ -42,6 +43,7 @@ class Health:
     """
 
     modality: ModalityName
+    readable: int
     counts: dict[str, Counter[str]]
     sizes: Counter[tuple[int, ...]]
     sample_rates: Counter[int]
@@ -70,6 +72,7 @@ def check(
     group_pattern: str | None = None,
     column: Sequence[str] = (),
     exclude: Sequence[str] = (),
+    several_labels: bool = False,
 ) -> Health:
     """Reads the data as `train` would, and reports counts, sizes, unreadable files and copies.
 
@@ -80,8 +83,11 @@ def check(
         group_pattern: As in `data.load`.
         column: Likewise.
         exclude: Likewise.
+        several_labels: Likewise.
     """
-    source, listed = loading.listing(data, column, exclude, group_pattern)
+    source, listed = loading.listing(
+        sources.read(data, column, exclude, several_labels), group_pattern
+    )
     picture = Path(out).expanduser() if out else None
     if picture:
         output_folder.refuse_inside_data(picture, source)
@@ -95,7 +101,8 @@ def check(
     sets = defaultdict(list)
     for example, number in zip(survey.examples, survey.copies.sets.tolist(), strict=True):
         if example.split != MASK:
-            counts[example.label][example.split or "all"] += 1
+            for name in source.task.named_in(example.label) or ["(no class)"]:
+                counts[name][example.split or "all"] += 1
             sets[number].append(example)
     duplicates = sorted((x for x in sets.values() if len(x) > 1), key=lambda x: x[0].name)
     conflicts = [x for x in duplicates if len({example.label for example in x}) > 1]
@@ -110,6 +117,7 @@ def check(
     recordings = [header for header in headers if header.sample_rate]
     return Health(
         modality=source.modality,
+        readable=sum(map(len, sets.values())),
         counts=dict(sorted(counts.items())),
         sizes=Counter(header.shape for header in headers if not header.sample_rate),
         sample_rates=Counter(header.sample_rate for header in recordings),
@@ -122,15 +130,15 @@ def check(
         reading=str(source),
         masks=[example for example in listed if example.split == MASK],
         crowded=survey.copies.crowded,
-        refusal=_refusal(survey),
+        refusal=_refusal(survey, source.task),
         picture=picture if duplicates else None,
     )
 
 
-def _refusal(survey: Survey) -> str:
+def _refusal(survey: Survey, task: type[Task]) -> str:
     try:
-        SingleLabel.of(example.label for example in survey.examples)
-        splits.assign(survey.examples, survey.digests, survey.copies.sets.tolist(), seed=0)
+        task.of(example.label for example in survey.examples)
+        splits.assign(survey.examples, survey.digests, survey.copies.sets.tolist(), 0, task)
     except InputError as error:
         return str(error)
     return ""

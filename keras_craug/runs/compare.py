@@ -16,7 +16,6 @@ from keras_craug.data import Dataset
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError, choose
 from keras_craug.evaluation import paired
-from keras_craug.evaluation.imbalance import balancing_weights
 from keras_craug.experiments import controls, runner, trials
 from keras_craug.experiments.records import Record
 from keras_craug.options import Options, given
@@ -68,7 +67,6 @@ def compare(
     out: str | os.PathLike = "comparison",
     *,
     seeds: int = 3,
-    folds: int | None = None,
     also: Sequence[str] = (),
     unlabeled: Inputs | None = None,
     config: str | os.PathLike | None = None,
@@ -84,17 +82,17 @@ def compare(
         data: Anything that `train` takes.
         out: The folder for the runs' records, `comparison.json` and `comparison.png`.
         seeds: Number of repeats. Each draws anew any split that the data does not give.
-        folds: Test on each of this many folds of all the data instead, which suits small sets.
         also: Further methods: "dac", and its baseline "added". See `train`'s `objective`.
         unlabeled: Examples without labels, for the default method.
         config: A TOML or JSON file of options.
-        **options: Options of `train`. Those about consistency apply to the default method.
+        **options: Options of `train`. Those about consistency apply to the default method. With
+            `folds`, each repeat tests on one fold of all the data, which suits small sets.
     """
-    if (folds or seeds) < 2:
+    asked, folder = Options(**given(options, config)), Path(out).expanduser()
+    if ((folds := asked.folds) or seeds) < 2:
         raise InputError("An interval needs at least 2 seeds or folds.")
     for name in also:
         choose("method", name, controls.EXTRA_METHODS)
-    asked, folder = Options(**given(options, config)), Path(out).expanduser()
     marker = folder / "plan.json"
     with output_folder.reserved(marker, resume=True):
         dataset = recipe.load_for(asked, data, unlabeled)
@@ -105,7 +103,7 @@ def compare(
             device = replace(device, flops_per_second=speed)
         plan = recipe.plan(asked, dataset, device)
         fitting.check(plan)
-        stored = plan.settings(asked) | {"folds": folds, "data": dataset.fingerprint()}
+        stored = plan.settings(asked) | {"data": dataset.fingerprint()}
         stored = json.loads(json.dumps(stored | {"speed": device.flops_per_second}))
         if any(folder.glob("runs/repeat*-method*.json")):
             raise InputError(
@@ -139,7 +137,7 @@ def _record(folder: Path, method: str, repeat: int) -> Path:
 def _balanced(record: Path, dataset: Dataset) -> paired.Scores:
     """Returns scores by example whose mean is the run's balanced accuracy."""
     scores = Record.read(record).by_example()
-    weights = balancing_weights(dataset.labels[list(scores)])
+    weights = dataset.task.weights(dataset.labels[list(scores)])
     return {index: x * weight for (index, x), weight in zip(scores.items(), weights, strict=True)}
 
 

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from keras_craug.data import sources, splits
-from keras_craug.data.examples import MASK, Example, Source, checked_split
-from keras_craug.errors import InputError
+from keras_craug.data.examples import MASK, Source, checked_split
+from keras_craug.errors import InputError, some_of
 from keras_craug.progress import log
-from keras_craug.runs import averaging, seen
+from keras_craug.runs import averaging
 from keras_craug.runs.folder import RunFolder
+from keras_craug.runs.seen import Seen
+from keras_craug.runs.stored_logits import StoredLogits
 from keras_craug.serving.answers import answer
 
 
@@ -31,7 +33,8 @@ def evaluate(
     """Scores a run's model on its own test split, or on other labelled data.
 
     Examples that the run learnt from are left out of `data`, with their near-copies and their
-    groups, unless `split` asks for the training or validation split. Copies count once.
+    groups, unless `split` asks for the training or validation split. Copies count once. A run with
+    folds has no test split, and gives its out-of-fold score.
 
     Args:
         run: A finished run folder.
@@ -44,14 +47,22 @@ def evaluate(
         group_pattern: As in `data.load`. The default is the run's, and "" ignores groups.
 
     Returns:
-        `examples`, `accuracy`, `accuracy_interval`, `balanced_accuracy`, `loss` and `recall`.
+        `examples`, `accuracy`, `accuracy_interval`, `balanced_accuracy`, `loss`, and each
+        class's `recall`, `precision`, `average_precision` and `roc_auc`. With several labels to a
+        file it has `mean_average_precision`, `f1` and `macro_f1`, and no `balanced_accuracy`.
     """
     folder = RunFolder(run)
     predictor, recorded = averaging.predictor_of(folder, average), folder.splits()
     wanted = checked_split(split or "test")
 
+    if data is None and wanted == "test" and folder.options().folds:
+        if average:
+            raise InputError("A run with folds has no test split to average on. Give DATA.")
+        _, labels, logits = StoredLogits.read(folder, "test")
+        task = replace(predictor.task, thresholds={})
+        return task.scores(logits, task.encode(labels.tolist()))
     if data is None:
-        examples = _own_examples(folder, [row for row in recorded if row["split"] == wanted])
+        examples = folder.examples(wanted)
     else:
         source = _source(folder, data, column, exclude, group_pattern)
         sources.check_modality("The data", source.modality, predictor.format.name)
@@ -61,13 +72,17 @@ def evaluate(
         examples = examples or [x for x in source.examples if x.split != MASK]
     predictor.task.encode([x.label for x in examples])  # Refuses unknown classes before decoding.
 
-    answered, digests, fingerprints, logits = answer(predictor, examples, skip_unreadable, True)
+    answered, digests, fingerprints, logits, _ = answer(predictor, examples, skip_unreadable, True)
     if data is None and (changed := len(set(digests) - {row["digest"] for row in recorded})):
         log.warning("%d file(s) do not decode as they did when the run was made.", changed)
     labels = predictor.task.encode([example.label for example in answered])
     fresh = np.ones(len(answered), bool)
     if answered and wanted == "test" and (data is not None or changed):
-        fresh = seen.to_score(folder, predictor.format, answered, digests, fingerprints)
+        reasons = Seen.read(folder).objections(predictor.format, answered, digests, fingerprints)
+        for reason in filter(None, dict.fromkeys(reasons)):
+            names = [x.name for x, why in zip(answered, reasons, strict=True) if why == reason]
+            log.warning("Left out %d example(s), as %s: %s", len(names), reason, some_of(names))
+        fresh = np.array([not reason for reason in reasons])
     if not fresh.any():
         raise InputError("No examples are left to score.")
     return predictor.task.scores(logits[fresh], labels[fresh])
@@ -84,18 +99,9 @@ def _source(
     path = str(Path(data).expanduser().absolute()) if isinstance(data, str | os.PathLike) else ""
     if path == folder.config()["data"]:
         column, exclude = column or own.column, exclude or own.exclude
-    source = sources.read(data, column, exclude)
+    source = sources.read(data, column, exclude, not folder.task().is_exclusive)
     if group_pattern is None:  # Other data need not follow the run's naming.
         examples = splits.grouped_by(source.examples, own.group_pattern, must_match=False)
     else:
         examples = splits.grouped_by(source.examples, group_pattern)
     return replace(source, examples=examples)
-
-
-def _own_examples(folder: RunFolder, rows: list[dict[str, str]]) -> list[Example]:
-    if all(Path(row["path"]).is_absolute() for row in rows):
-        if not any(Path(row["path"]).exists() for row in rows):
-            raise InputError(f"The run's files are no longer at {folder.data(None)}. Give DATA.")
-        return [Example(row["path"], Path(row["path"]), row["label"]) for row in rows]
-    names = {row["path"] for row in rows}
-    return [x for x in _source(folder, folder.data(None)).examples if x.location in names]

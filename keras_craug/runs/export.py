@@ -8,6 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from keras_craug import storage
+from keras_craug.data.decoding import Decoder
+from keras_craug.data.examples import MASK
 from keras_craug.data.sources import Data
 from keras_craug.errors import InputError, choose
 from keras_craug.invariance import GROUPS
@@ -58,17 +61,23 @@ def export(
     predictor = averaging.predictor_of(folder, average)
     if not int8:
         return exporting.write_checked(predictor, path, format)
-    dataset = folder.dataset(folder.data(data))
-    random = np.random.default_rng(0)
-    calibration, probes = (
-        np.stack([dataset.window(i) for i in random.permutation(indices)[:_INT8_EXAMPLES]])
-        for indices in (dataset.indices("train"), dataset.indices("val"))
-    )
-    return exporting.write_checked(predictor, path, format, probes, calibration.astype("float32"))
+    calibration, probes = (_windows(folder, data, split) for split in ("train", "val"))
+    return exporting.write_checked(predictor, path, format, probes, calibration)
+
+
+def _windows(run: RunFolder, data: Data | None, split: str) -> np.ndarray:
+    """Returns the middle windows of some of a split's examples, or of `data`'s."""
+    format, random = run.format(), np.random.default_rng(len(split))
+    examples = run.examples(split) if data is None else run.source(data).examples
+    some = [examples[n] for n in random.permutation(len(examples))[:_INT8_EXAMPLES]]
+    decoded = Decoder([x for x in some if x.split != MASK], type(format)).decode(format)
+    windows = ([window.content for window in format.windows(content)] for _, content in decoded)
+    return np.array([x[len(x) // 2] for x in windows], "float32")
 
 
 def export_to_run_folder(run: RunFolder, predictor: Predictor) -> None:
     """Writes a run's own SavedModel, whichever backend trained it."""
+    storage.remove(run.saved_model)
     if backend.ON_TENSORFLOW:
         exporting.write_checked(predictor, run.saved_model, "savedmodel")
     elif importlib.util.find_spec("tensorflow"):

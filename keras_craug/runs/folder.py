@@ -3,23 +3,43 @@
 import json
 import os
 import zipfile
-from dataclasses import asdict
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 
 from keras_craug import provenance, safe_csv, storage
+from keras_craug.backbones import blocks
 from keras_craug.data import Dataset, loading, sources
+from keras_craug.data.examples import UNLABELED, Example, Source
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
-from keras_craug.modalities import MODALITIES, Modality, Wishes
+from keras_craug.modalities import MODALITIES, Modality
 from keras_craug.options import Options
-from keras_craug.predictor import Predictor
-from keras_craug.tasks import SingleLabel
+from keras_craug.predictor import Detector, Novelty, Predictor
+from keras_craug.tasks import TASKS, SingleLabel, Task
+from keras_craug.tasks.several_labels import NO_CLASS
 from keras_craug.training.plan import Effort, Plan, TransferPlan
 
 FORMAT_VERSION = 2
+
+_HEADS = {"novelty": Novelty, "detector": Detector}
+
+
+class Past(NamedTuple):
+    """What a run takes over, besides its data and options.
+
+    Attributes:
+        earlier_run: The folder that it goes on from, or "".
+        earlier_data: Other data that it adds to its own, as arguments of `sources.read`.
+        corrections: Each as the fields of `corrections.Stored`.
+    """
+
+    earlier_run: str = ""
+    earlier_data: Sequence[dict[str, Any]] = ()
+    corrections: Sequence[Sequence[str]] = ()
 
 
 class RunFolder:
@@ -36,11 +56,15 @@ class RunFolder:
         self.logs = self.path / "logs"
         self.model_file = self.path / "model.keras"
         self.saved_model = self.path / "saved_model"
-        self.suspects_file = self.path / "suspects.csv"
-        self.report_file = self.path / "report.html"
+        self.heads_file = self.path / "heads.npz"
+        self.thresholds_file = self.path / "thresholds.json"
+        self.logits_file = self.path / "logits.npz"
+        self.other_trainings = self.path / "unfinished"
         self.metrics_file = self.path / "metrics.json"
 
-    def describe(self, options: Options, plan: Plan | TransferPlan, dataset: Dataset) -> None:
+    def describe(
+        self, options: Options, plan: Plan | TransferPlan, dataset: Dataset, past: Past
+    ) -> None:
         """Records what is about to be trained. The config goes first, and makes this a run."""
         config = {
             "format_version": FORMAT_VERSION,
@@ -48,9 +72,12 @@ class RunFolder:
             "data_fingerprint": dataset.fingerprint(),
             "modality": dataset.format.name,
             "format": asdict(dataset.format),
+            "task": dataset.task.name,
             "classes": dataset.classes,
             "seed": options.seed,
             "settings": plan.settings(options),
+            "asked": {k: x for k, x in asdict(options).items() if x != getattr(Options, k)},
+            "past": past._asdict(),
             "effort": plan.effort._asdict() if isinstance(plan, TransferPlan) else None,
             "why_not_pretrained": plan.network.why_not_pretrained,
             "skipped": dataset.skipped,
@@ -59,7 +86,7 @@ class RunFolder:
         }
         if not self.config_file.exists():
             storage.write_json(self.config_file, config)
-        rows = ((x.location, x.label, x.split) for x in dataset.examples)
+        rows = ((x.location, x.spelled_out, x.split) for x in dataset.examples)
         safe_csv.save(self.splits_file, ("path", "label", "split"), rows)
         with storage.atomically(self.digests_file) as partial:
             partial.write_text("\n".join(dataset.digests) + "\n")
@@ -77,7 +104,8 @@ class RunFolder:
                 f"{self.path} has format version {version}, and this release reads up to version "
                 f"{FORMAT_VERSION}. Upgrade keras_craug."
             )
-        return _from_version_1(config) if version == 1 else config
+        plain = {"task": SingleLabel.name, "asked": config["settings"], "past": {}}
+        return plain | (_from_version_1(config) if version == 1 else config)
 
     def options(self) -> Options:
         return Options.parse(self.config()["settings"])
@@ -86,20 +114,47 @@ class RunFolder:
         config = self.config()
         return MODALITIES[config["modality"]](**config["format"])
 
-    def dataset(self, data: Data, unlabeled: Inputs | None = None) -> Dataset:
-        """Loads data as this run did. If it has the run's files, they get the run's splits."""
+    def past(self) -> Past:
+        return Past(**self.config()["past"])
+
+    def task(self) -> Task:
+        config, thresholds = self.config(), {}
+        if self.thresholds_file.exists():
+            try:
+                thresholds = json.loads(self.thresholds_file.read_text(encoding="utf-8"))
+                thresholds = {name: float(value) for name, value in thresholds.items()}
+            except (ValueError, TypeError, AttributeError) as error:
+                raise InputError(f"{self.thresholds_file} is damaged: {error}") from error
+        return TASKS[config["task"]](config["classes"], thresholds)
+
+    def source(self, data: Data) -> Source:
+        """Lists data as this run did."""
         own = self.options()
-        source, listed = loading.listing(data, own.column, own.exclude, own.group_pattern)
+        source = sources.read(data, own.column, own.exclude, own.several_labels)
         sources.check_modality("The data", source.modality, self.config()["modality"])
-        listed += loading.unlabeled_examples(unlabeled, source, own.group_pattern)
+        return sources.joined(source, self.past().earlier_data)
+
+    def decoded(self, data: Data, unlabeled: Inputs | None) -> Dataset:
+        """Decodes data as this run did. If it has the run's files, they get the run's splits."""
         skipped = self.config()["skipped"]  # A later release may be able to read them.
-        listed = [example for example in listed if example.location not in skipped]
-        wishes = Wishes(sample_rate=own.sample_rate)
-        dataset = loading.decoded(source, listed, wishes, own.skip_unreadable, self.format())
+        dataset = loading.unsplit(
+            self.source(data), unlabeled, self.options(), self.format(), skipped
+        )
         rows = self.splits() if self.digests_file.exists() else []
         if [row["digest"] for row in rows] != dataset.digests:
-            return dataset.resplit(own.seed)
+            return dataset
         return dataset.with_splits([row["split"] for row in rows])
+
+    def examples(self, split: str) -> list[Example]:
+        """Returns the run's own examples of a split, with the labels that it used."""
+        labels = {row["path"]: row["label"] for row in self.splits() if row["split"] == split}
+        if not all(Path(location).is_absolute() for location in labels):
+            listed = self.source(self.data(None)).examples
+            return [replace(x, label=labels[x.location]) for x in listed if x.location in labels]
+        examples = [*map(Example.at, labels, labels.values())]
+        if examples and not any(Path(str(example.content)).exists() for example in examples):
+            raise InputError(f"The run's files are no longer at {self.data(None)}. Give its data.")
+        return examples
 
     def preset(self) -> str:
         """Names the augmentation that the model was trained with."""
@@ -126,6 +181,11 @@ class RunFolder:
         if len(rows) != len(digests):
             shorter = self.splits_file if len(rows) < len(digests) else self.digests_file
             raise InputError(f"{shorter} is cut short. Restore it from a copy.")
+        if not self.task().is_exclusive:
+            rows = [
+                x if x["label"] or x["split"] == UNLABELED else x | {"label": NO_CLASS}
+                for x in rows
+            ]
         return [row | {"digest": digest} for row, digest in zip(rows, digests, strict=True)]
 
     def metrics(self) -> dict[str, Any]:
@@ -143,7 +203,29 @@ class RunFolder:
             classifier = keras.saving.load_model(self.model_file, compile=False, safe_mode=True)
         except (ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot load {self.model_file}: {error}") from error
-        return Predictor(classifier, self.format(), SingleLabel(config["classes"]))
+        if config["format_version"] == 1:
+            return Predictor(_in_three_parts(classifier), self.format(), self.task())
+        heads: dict[str, Any] = {}
+        for key, array in storage.read_arrays(self.heads_file).items():
+            head, field = key.split(".")
+            heads.setdefault(head, {})[field] = array
+        parts: dict[str, Any] = {name: _HEADS[name](**fields) for name, fields in heads.items()}
+        return Predictor(classifier, self.format(), self.task(), **parts)
+
+    def keep(self, predictor: Predictor) -> None:
+        """Writes what `predictor` reads."""
+        with storage.atomically(self.model_file) as partial:
+            predictor.classifier.save(partial)
+        heads = {name: asdict(head) for name in _HEADS if (head := getattr(predictor, name))}
+        arrays = {f"{name}.{key}": x for name, head in heads.items() for key, x in head.items()}
+        storage.write_arrays(self.heads_file, arrays)
+        storage.write_json(self.thresholds_file, predictor.task.thresholds)
+
+
+def _in_three_parts(classifier: keras.Model) -> keras.Model:
+    """A classifier of version 1 is its preprocessing layers, and then a network with its head."""
+    _, *preprocessing, network = classifier.layers
+    return blocks.in_three_parts(classifier.input_shape[1:], preprocessing, lambda _: network)
 
 
 def _from_version_1(config: dict[str, Any]) -> dict[str, Any]:

@@ -1,39 +1,66 @@
-"""A predictor's logits for files and arrays that it has never decoded."""
+"""A predictor's outputs for files and arrays that it has never decoded."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from keras_craug.data.decoding import Decoder, digest
 from keras_craug.data.examples import Example
+from keras_craug.modalities import Modality
+from keras_craug.modalities.base import Content
 from keras_craug.predictor import Predictor
+
+T = TypeVar("T")
 
 
 class Answers(NamedTuple):
-    """The examples that could be read, what identifies each one, and its logits."""
+    """The examples that could be read, what identifies each one, and its verdict."""
 
     examples: list[Example]
     digests: list[str]
     fingerprints: list[np.ndarray]
     logits: np.ndarray
+    novelty: np.ndarray
 
 
 def answer(
     predictor: Predictor, examples: list[Example], skip_unreadable: bool, identify: bool = False
 ) -> Answers:
-    """Only with `identify` does it keep the digests and the fingerprints."""
-    decoder = Decoder(examples, type(predictor.format))
-    answered, digests, fingerprints = [], [], []
+    """Only with `identify` does it keep digests and fingerprints, and hold recordings whole."""
+    digests, fingerprints = [], []
 
-    def contents() -> Iterator[np.ndarray]:
-        for example, content in decoder.decode(predictor.format):
-            answered.append(example)
-            if identify:
-                digests.append(digest(content))
-                fingerprints.append(predictor.format.fingerprint(content))
+    def identified(content: Content) -> Content:
+        if identify and isinstance(content, np.ndarray):
+            digests.append(digest(content))
+            fingerprints.append(predictor.format.fingerprint(content))
+        return content
+
+    def verdicts(contents: Iterator[Content]) -> Iterable[tuple[np.ndarray, float]]:
+        return zip(*predictor.verdicts(map(identified, contents)), strict=True)
+
+    found = for_each(examples, predictor.format, verdicts, skip_unreadable, streams=not identify)
+    logits = np.reshape([row for _, (row, _) in found], (-1, len(predictor.task.classes)))
+    novelty = np.array([value for _, (_, value) in found])
+    return Answers([example for example, _ in found], digests, fingerprints, logits, novelty)
+
+
+def for_each(
+    examples: list[Example],
+    format: Modality,
+    compute: Callable[[Iterator[Content]], Iterable[T]],
+    skip_unreadable: bool,
+    streams: bool = True,
+) -> list[tuple[Example, T]]:
+    """Returns each readable example, with the result that `compute` gives for its content."""
+    decoder, decoded = Decoder(examples, type(format), streams=streams), []
+
+    def contents() -> Iterator[Content]:
+        for example, content in decoder.decode(format):
+            decoded.append(example)
             yield content
 
-    logits = predictor.logits(contents())
+    results = list(compute(contents()))
     decoder.report_failures(skip_unreadable)
-    return Answers(answered, digests, fingerprints, logits)
+    pairs = zip(decoded, results, strict=True)
+    return [(example, x) for example, x in pairs if example.location not in decoder.failures]

@@ -1,7 +1,6 @@
 """Writes an export, runs it in its own runtime, and keeps it only if it agrees with the model."""
 
 import importlib
-import math
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from types import ModuleType
@@ -65,13 +64,14 @@ def write_checked(
     probes = _noise(predictor) if probes is None else probes.astype("float32")
     # A GPU rounds float32 products to fewer bits, and differently in each runtime.
     with keras.device("cpu:0"), storage.atomically(path) as partial:
-        batches = np.array_split(probes, math.ceil(len(probes) / 16))
-        logits = np.concatenate([predictor.classifier(x) for x in batches])
-        expected = predictor.task.probabilities(logits)
+        verdicts = predictor.verdicts(probes)
+        expected = predictor.task.probabilities(verdicts.logits)
         module.write(predictor, partial, *([] if calibration is None else [calibration]))
         actual = module.run(partial, probes)
-        difference = float(np.abs(actual - expected).max())
-        agreement = float(np.mean(actual.argmax(-1) == expected.argmax(-1)))
+        difference = float(np.abs(actual["probabilities"] - expected).max())
+        agreement = float(
+            (actual["chosen"] == predictor.task.chosen(verdicts.logits)).all(-1).mean()
+        )
         if calibration is not None and agreement < _INT8_AGREEMENT:
             raise InputError(
                 f"The int8 model gives the trained model's label on only {agreement:.0%} of the "
@@ -79,8 +79,10 @@ def write_checked(
             )
         if calibration is None and not difference <= _FLOAT_TOLERANCE:
             raise RuntimeError(f"The export differs from the model by {difference:.2g}.")
+        if calibration is None and not np.allclose(actual["novelty"], verdicts.novelty, 0.01, 0.01):
+            raise RuntimeError("The export differs from the model in what it finds unknown.")
         if format != "savedmodel":
-            description = {"classes": predictor.task.classes, **asdict(predictor.format)}
+            description = asdict(predictor.task) | asdict(predictor.format)
             storage.write_json(path.with_name(f"{path.name}.json"), description)
     return Export(path, difference, agreement)
 

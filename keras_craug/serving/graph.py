@@ -1,18 +1,31 @@
-"""The plain graph that LiteRT and ONNX are converted from."""
+"""The outputs that every export has, as TensorFlow operations."""
 
 import keras
 import tensorflow as tf
 
 from keras_craug.predictor import Predictor
+from keras_craug.predictor.predictor import SCOPE
+
+# A program that takes an export's first output must get the probabilities.
+ORDER = ("probabilities", "chosen", "unknown", "novelty", "scores")
 
 
-def probabilities_function(predictor: Predictor) -> tf.types.experimental.PolymorphicFunction:
-    """Returns a function from a float32 batch in the run's format to `probabilities`."""
+def answer(predictor: Predictor, totals: tf.Tensor) -> dict[str, tf.Tensor]:
+    with keras.name_scope(SCOPE):
+        logits, novelty = predictor.conclude(totals)
+        probabilities = keras.activations.get(predictor.task.activation)(logits)
+        chosen = predictor.task.choose(probabilities)
+        return dict(zip(ORDER, (probabilities, chosen, novelty > 1, novelty), strict=False))
+
+
+def for_one_window(predictor: Predictor) -> tf.types.experimental.PolymorphicFunction:
+    """Returns the function that LiteRT and ONNX are converted from."""
     spec = tf.TensorSpec((None, *predictor.format.shape), name=predictor.format.input_name)
-    activation = keras.activations.get(predictor.task.activation)
 
     @tf.function(input_signature=[spec])
-    def probabilities(inputs: tf.Tensor) -> dict[str, tf.Tensor]:
-        return {"probabilities": activation(predictor.classifier(inputs, training=False))}
+    def outputs(inputs: tf.Tensor) -> dict[str, tf.Tensor]:
+        look = predictor.look(inputs)
+        scores = {"scores": look["heard"]} if "heard" in look else {}
+        return answer(predictor, look["sums"]) | scores
 
-    return probabilities
+    return outputs

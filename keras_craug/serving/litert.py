@@ -5,17 +5,20 @@ import io
 import re
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import keras
 import numpy as np
 import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
+from ai_edge_litert.tools import flatbuffer_utils
 
 from keras_craug.backbones.transformer import TransformerBlock
 from keras_craug.internals import layers_within
 from keras_craug.layers import LogMelSpectrogram
 from keras_craug.predictor import Predictor
-from keras_craug.serving.graph import probabilities_function
+from keras_craug.predictor.predictor import SCOPE
+from keras_craug.serving import graph
 
 _TRANSFORMER_CALIBRATION_INPUTS = 16
 _INPUTS_AT_ONCE = 8
@@ -26,7 +29,7 @@ def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = Non
     with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
         archive = keras.export.ExportArchive()
         archive.track(predictor.classifier)
-        function = probabilities_function(predictor)
+        function = graph.for_one_window(predictor)
         archive.add_endpoint("serving_default", function, function.input_signature)
         archive.write_out(folder, verbose=False)
         converter = tf.lite.TFLiteConverter.from_saved_model(folder)
@@ -35,15 +38,23 @@ def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = Non
             # Each input gives a transformer hundreds of tokens, and takes the calibrator a second.
             few = _TRANSFORMER_CALIBRATION_INPUTS if _is_transformer(predictor) else None
             model = _quantized(converter, calibration[:few], _float_tensors(model, predictor))
-    path.write_bytes(model)
+    path.write_bytes(_with_outputs_in_order(model))
 
 
-def run(path: Path, inputs: np.ndarray) -> np.ndarray:
-    """Reloads the export and returns its probabilities."""
+def run(path: Path, inputs: np.ndarray) -> dict[str, np.ndarray]:
+    """Reloads the export and returns its outputs."""
     runner = Interpreter(str(path)).get_signature_runner()
     (name,) = runner.get_input_details()
     batches = np.split(inputs, range(_INPUTS_AT_ONCE, len(inputs), _INPUTS_AT_ONCE))
-    return np.concatenate([runner(**{name: batch})["probabilities"] for batch in batches])
+    outputs = [runner(**{name: batch}) for batch in batches]
+    return {key: np.concatenate([x[key] for x in outputs]) for key in outputs[0]}
+
+
+def _with_outputs_in_order(content: bytes) -> bytes:
+    model: Any = flatbuffer_utils.convert_bytearray_to_object(content)
+    indices = {x.name.decode(): x.tensorIndex for x in model.signatureDefs[0].outputs}
+    model.subgraphs[0].outputs = [indices[name] for name in graph.ORDER if name in indices]
+    return bytes(flatbuffer_utils.convert_object_to_bytearray(model))
 
 
 def _quantized(converter: tf.lite.TFLiteConverter, inputs: np.ndarray, spared: list[str]) -> bytes:
@@ -68,6 +79,7 @@ def _float_tensors(model: bytes, predictor: Predictor) -> list[str]:
         return [name for name in names if not re.search(r"block\d\w*/dense", name)]
     layers = layers_within(predictor.classifier)
     scopes = [layer.name for layer in layers if isinstance(layer, LogMelSpectrogram)]
+    scopes += [f"{SCOPE}/", f"{SCOPE}_", "PartitionedCall"]  # The last names the outputs.
     return [name for name in names if any(scope in name for scope in scopes)]
 
 

@@ -1,31 +1,34 @@
 """The SavedModel, which holds the preprocessing and the class names too."""
 
-import functools
 from pathlib import Path
 
 import keras
 import numpy as np
 import tensorflow as tf
 
-from keras_craug.modalities.base import Signature
 from keras_craug.predictor import Predictor
+from keras_craug.serving import graph
 
 
 def write(predictor: Predictor, path: Path) -> None:
+    names = [name.encode(errors="surrogateescape") for name in predictor.task.classes]
+
+    def answer(totals: tf.Tensor) -> dict[str, tf.Tensor]:
+        outputs = graph.answer(predictor, totals)
+        chosen = outputs["chosen"]
+        follows = tf.cumsum(tf.cast(chosen, "int32"), axis=-1, exclusive=True) > 0
+        parts = tf.where(chosen, tf.where(follows, [b";" + x for x in names], names), "")
+        return outputs | {"label": tf.strings.reduce_join(parts, axis=-1)}
+
     archive = keras.export.ExportArchive()
     archive.track(predictor.classifier)
-
-    def add_endpoint(name: str, signature: Signature) -> None:
-        spec, to_logits = signature
-        archive.add_endpoint(name, lambda x: predictor.task.served_answer(to_logits(x)), [spec])
-
-    infer = functools.partial(predictor.classifier, training=False)
-    for name, signature in predictor.format.signatures(infer).items():
-        add_endpoint(name, signature)
+    for name, (spec, function) in predictor.format.signatures(predictor.look, answer).items():
+        archive.add_endpoint(name, function, [spec])
     archive.write_out(str(path), verbose=False)
 
 
-def run(path: Path, inputs: np.ndarray) -> np.ndarray:
-    """Reloads the export and returns its probabilities."""
+def run(path: Path, inputs: np.ndarray) -> dict[str, np.ndarray]:
+    """Reloads the export and returns its outputs."""
     loaded = tf.saved_model.load(str(path))
-    return loaded.signatures["serving_default"](tf.constant(inputs))["probabilities"].numpy()
+    outputs = loaded.signatures["serving_default"](tf.constant(inputs))
+    return {name: values.numpy() for name, values in outputs.items()}

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import scipy
 
-from keras_craug.errors import InputError, some_of
 from keras_craug.evaluation import metrics
-from keras_craug.evaluation.calibration import Calibration, fit_temperature
+from keras_craug.evaluation.calibration import Calibration, expected_error, fit_temperature
 from keras_craug.evaluation.imbalance import balancing_weights, class_shares
 from keras_craug.tasks.base import Task
 from keras_craug.types import Tensor
@@ -24,28 +23,27 @@ if TYPE_CHECKING:
 class SingleLabel(Task):
     """A label is an index into the classes, or -1 for an example that has none."""
 
+    name = "single label"
     activation = "softmax"
+    is_exclusive = True
+    headline = "accuracy"
 
-    @classmethod
-    def of(cls, labels: Iterable[str]) -> Self:
-        """Takes the classes from written labels: sorted as text, or as numbers if they all are."""
-        classes = sorted(set(labels) - {""})
-        if all(name.removeprefix("-").isdecimal() for name in classes):
-            classes.sort(key=int)
-        if len(classes) < 2:
-            raise InputError(
-                f"A classifier needs at least two classes, and the data has only {classes}. "
-                "If the class folders are inside that one, give it as the data."
-            )
-        return cls(classes)
+    @staticmethod
+    def named_in(label: str) -> list[str]:
+        return [label] if label else []
 
     def encode(self, labels: Sequence[str]) -> np.ndarray:
-        numbers = {"": -1} | {name: number for number, name in enumerate(self.classes)}
-        if unknown := sorted(set(labels) - numbers.keys()):
-            raise InputError(
-                f"The model has no class {some_of(unknown)}. It knows {some_of(self.classes, 20)}."
-            )
+        numbers = self.numbers(filter(None, labels)) | {"": -1}
         return np.array([numbers[label] for label in labels], "int32")
+
+    def marks(self, labels: np.ndarray) -> np.ndarray:
+        return labels[:, None] == np.arange(len(self.classes))
+
+    def from_marks(self, marks: np.ndarray) -> np.ndarray:
+        return marks.argmax(-1).astype("int32")
+
+    def weights(self, labels: np.ndarray) -> np.ndarray:
+        return balancing_weights(labels)
 
     def loss(self, labels: np.ndarray, smoothing: float) -> Callable[[Tensor, Tensor], Tensor]:
         """Returns a smoothed cross-entropy that does not let common classes crowd out rare ones.
@@ -79,24 +77,30 @@ class SingleLabel(Task):
 
         return keras.metrics.MeanMetricWrapper(is_right, name="accuracy")
 
-    def probabilities(self, logits: np.ndarray) -> np.ndarray:
-        return scipy.special.softmax(logits, axis=-1)
-
-    def answer(self, probabilities: np.ndarray) -> tuple[str, float]:
-        return self.classes[probabilities.argmax()], float(probabilities.max())
-
-    def served_answer(self, logits: Tensor) -> dict[str, Tensor]:
-        import tensorflow as tf
-
-        names = tf.constant([name.encode(errors="surrogateescape") for name in self.classes])
-        label = tf.gather(names, tf.argmax(logits, axis=-1))
-        return {"probabilities": tf.nn.softmax(logits), "label": label}
-
     def calibration(self, logits: np.ndarray, labels: np.ndarray) -> Calibration:
         return fit_temperature(logits, labels)
 
-    def is_right(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        return logits.argmax(-1) == labels
+    def as_logits(self, outputs: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
+        spread = float(outputs.std()) + 1e-9
+        temperature = spread * fit_temperature(outputs / spread, labels).temperature
+        return 1 / temperature, np.zeros(len(self.classes), "float32")
+
+    def probabilities(self, logits: np.ndarray) -> np.ndarray:
+        return scipy.special.softmax(logits, axis=-1)
+
+    def choose(self, probabilities: Tensor) -> Tensor:
+        """A class that reaches its threshold beats all others, and one that misses it loses."""
+        from keras import ops
+
+        if self.thresholds:
+            limits = np.array([self.thresholds.get(name, 0) for name in self.classes], "float32")
+            has_one = np.array([name in self.thresholds for name in self.classes], "float32")
+            probabilities += ops.where(probabilities >= limits, has_one, -has_one)
+        best = ops.cast(ops.argmax(probabilities, axis=-1), "int32")
+        return ops.equal(best[:, None], np.arange(len(self.classes), dtype="int32"))
+
+    def _confidences(self, probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+        return probabilities[chosen]
 
     def balanced_losses(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return metrics.example_losses(logits, labels) * balancing_weights(labels)
@@ -104,5 +108,20 @@ class SingleLabel(Task):
     def doubt(self, logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
         return metrics.doubt(logits, labels)
 
+    def ambiguity(self, logits: np.ndarray) -> np.ndarray:
+        return 1 - np.diff(np.sort(self.probabilities(logits))[:, -2:])[:, 0]
+
+    def claims(self, logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return self.probabilities(logits).max(-1), logits.argmax(-1) == labels
+
     def scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
-        return metrics.summary(logits, labels, self.classes)
+        marks, chosen = self.marks(labels), self.chosen(logits)
+        by_class = metrics.by_class(self.probabilities(logits), chosen, marks, self.classes)
+        return {
+            **metrics.accuracy((chosen == marks).all(-1)),
+            "balanced_accuracy": float(np.mean([*by_class["recall"].values()])),
+            "beats_guessing": metrics.beats_guessing(metrics.confusion(chosen, marks)),
+            "loss": float(metrics.example_losses(logits, labels).mean()),
+            "calibration_error": expected_error(*self.claims(logits, labels)),
+            **by_class,
+        }

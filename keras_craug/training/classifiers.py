@@ -21,10 +21,3 @@ def build(plan: Plan) -> keras.Model:
 def preprocessing(plan: Plan) -> list[keras.Layer]:
     make = plan.backbone.preprocessing[plan.format.name]
     return make(plan.format.feature_masks(plan.augment), **asdict(plan.format))
-
-
-def without_head(classifier: keras.Model) -> keras.Model:
-    """Returns a model from raw inputs to features, which shares the classifier's weights."""
-    inputs = keras.Input(classifier.input_shape[1:])
-    preprocess, encoder = map(classifier.get_layer, ("preprocess", "encoder"))
-    return keras.Model(inputs, encoder(preprocess(inputs)))

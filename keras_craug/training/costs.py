@@ -21,7 +21,7 @@ _SECONDS_BETWEEN_STEPS = 0.004
 def encoding(plan: Plan, dataset: Dataset, *splits: str) -> float:
     """Returns the seconds of one forward pass over those splits."""
     length = plan.format.shape[0]
-    lengths = [dataset.length(index) for split in splits for index in dataset.indices(split)]
+    lengths = [dataset.length(index) for index in dataset.indices(*splits)]
     windows = sum(max(math.ceil(2 * x / length - 1), 1) for x in lengths)
     return windows * _forward_flops(plan) / plan.device.flops_per_second
 

@@ -23,7 +23,7 @@ def share_out(
     options: Options, dataset: Dataset, encoder: Encoder, tuning: Plan, scratch: Plan | None
 ) -> Effort:
     """Fits the stages into the time. The two plans are as they would be with no limit on it."""
-    learnt = sum(len(dataset.indices(split)) for split in LEARNT)
+    learnt = len(dataset.indices(*LEARNT))
     minutes = options.minutes or round(5 * math.sqrt(max(learnt / 500, 1)), 1)
     one_view = costs.encoding(tuning, dataset, *LEARNT)
     spent = costs.SECONDS_AROUND_TRAINING + one_view + costs.encoding(tuning, dataset, "test")

@@ -1,82 +1,89 @@
-"""A frozen encoder's features, computed once and kept on disk by content."""
+"""A frozen encoder's features, computed once."""
 
-import contextlib
 import functools
 import hashlib
-import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple, Self
 
+import keras
 import numpy as np
 
-from keras_craug import progress, storage
+from keras_craug import progress
 from keras_craug.backbones.record import Encoder
 from keras_craug.data import Dataset
+from keras_craug.data.decoding import digest
 from keras_craug.errors import InputError
-from keras_craug.predictor import Predictor
+from keras_craug.predictor import batching, without_head
 from keras_craug.training import classifiers, devices
+from keras_craug.training.feature_cache import FeatureCache
 from keras_craug.training.plan import Plan
 
-_VERSION = 1  # Raise it when the same weights and inputs would give other features.
-_EXAMPLES_PER_COMMIT = 128
-_SECONDS_TO_WAIT_FOR_OTHERS = 600
+_VERSION = 2  # Raise it when the same weights and inputs would give other features.
+
+
+class Inputs(NamedTuple):
+    """Decoded examples that are read, by their position, only if their keys are not cached."""
+
+    keys: Sequence[str]
+    read: Callable[[int], np.ndarray]
+
+    @classmethod
+    def of(cls, dataset: Dataset, indices: np.ndarray, change: str = "") -> Self:
+        """`change` names one of the modality's fixed views or corruptions."""
+        views = {name: view.change for name, view in dataset.format.fixed_views().items()}
+        apply = (views | dataset.format.corruptions())[change] if change else np.asarray
+        keys = [dataset.digests[index] + change for index in indices]
+        return cls(keys, lambda position: apply(dataset.store.read(indices[position])))
+
+    @classmethod
+    def of_arrays(cls, contents: Sequence[np.ndarray]) -> Self:
+        return cls([*map(digest, contents)], contents.__getitem__)
+
+    def contents(self) -> Iterator[np.ndarray]:
+        return map(self.read, range(len(self.keys)))
 
 
 class Features:
-    """Gives the `(parts, width)` features of a dataset's examples, in float16.
+    """Gives `(parts, width)` features in float16. The encoder is built only if the cache lacks any.
 
-    A long recording has the mean of its windows', as its logits will. The encoder is only built
-    if the cache lacks something.
+    Args:
+        precision: The encoder's dtype policy. By default the fastest.
     """
 
-    def __init__(self, plan: Plan, encoder: Encoder, dataset: Dataset) -> None:
-        self.plan, self.dataset = plan, dataset
-        self.precision = plan.device.precision(gains_from_bfloat16=not plan.device.cluster.strategy)
-        self.shape = len(encoder.files.parts), encoder.files.family.sizes.width
+    def __init__(self, plan: Plan, encoder: Encoder, precision: str = "") -> None:
+        fastest = plan.device.precision(gains_from_bfloat16=not plan.device.cluster.strategy)
+        self.plan, self.precision = plan, precision or fastest
         identity = repr((_VERSION, encoder.files.digest, plan.format, self.precision))
-        name = hashlib.sha256(identity.encode()).hexdigest()[:32]
-        self.path = storage.cache_folder() / "features" / f"{name}.sqlite"
+        shape = len(encoder.files.parts), encoder.files.family.sizes.width
+        self.cache = FeatureCache(hashlib.sha256(identity.encode()).hexdigest()[:32], shape)
 
-    def of(self, indices: np.ndarray, view: str = "") -> np.ndarray:
-        """Returns the features of those examples, or of one of the modality's fixed views."""
-        features, missing = np.empty((len(indices), *self.shape), "float16"), []
-        keys = [f"{self.dataset.digests[index]}{view}" for index in indices]
-        change = self.plan.format.fixed_views()[view].change if view else np.asarray
-        with self._cache() as cache, progress.bar() as bar:
-            for row, key in enumerate(keys):
-                if found := cache.execute("SELECT value FROM f WHERE key = ?", [key]).fetchone():
-                    features[row] = np.frombuffer(found[0], "float16").reshape(self.shape)
-                else:
-                    missing.append(row)
-            task = bar.add_task(f"Encoding {view}".strip(), total=len(missing))
-            for start in range(0, len(missing), _EXAMPLES_PER_COMMIT):
-                rows = missing[start : start + _EXAMPLES_PER_COMMIT]
-                contents = map(change, map(self.dataset.store.read, indices[rows]))
-                features[rows] = self._extractor.logits(contents).reshape(-1, *self.shape)
-                if not np.isfinite(features[rows]).all():
-                    raise InputError(f"{self.plan.backbone.name} overflows on this data.")
-                with cache:
-                    values = ((keys[row], features[row].tobytes()) for row in rows)
-                    cache.executemany("INSERT OR REPLACE INTO f VALUES (?, ?)", values)
-                bar.advance(task, len(rows))
+    def of(self, inputs: Inputs) -> np.ndarray:
+        """Returns a row for each example: for a long recording, the mean of its windows."""
+        features = np.empty((len(inputs.keys), *self.cache.shape), "float16")
+        for row, windows in zip(features, self.by_window(inputs), strict=True):
+            row[:] = windows.mean(0, dtype="float32") if len(windows) > 1 else windows[0]
         return features
 
-    @functools.cached_property
-    def _extractor(self) -> Predictor:
-        with devices.computing_in(self.precision):
-            model = classifiers.without_head(classifiers.build(self.plan))
-        model.compile(jit_compile=True)
-        # One batch shape is compiled once, and rounds an example alike whatever its neighbours.
-        return Predictor(model, self.plan.format, self.plan.task, fills_batches=True)
+    def by_window(self, inputs: Inputs) -> Iterator[np.ndarray]:
+        """Yields each example's features, with a row for each window."""
+        with progress.bar() as bar:
+            encode = functools.partial(self._encode, inputs)
+            cached = self.cache.through(inputs.keys, encode)
+            yield from bar.track(cached, len(inputs.keys), description="Encoding")
 
-    @contextlib.contextmanager
-    def _cache(self) -> Iterator[sqlite3.Connection]:
-        self.path.parent.mkdir(exist_ok=True)
-        try:
-            with contextlib.closing(sqlite3.connect(self.path, _SECONDS_TO_WAIT_FOR_OTHERS)) as db:
-                db.execute("CREATE TABLE IF NOT EXISTS f (key TEXT PRIMARY KEY, value BLOB)")
-                yield db
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"Cannot use the feature cache {self.path}: {error}. Delete it, or set "
-                "CRAUG_CACHE to a folder with room."
-            ) from error
+    def _encode(self, inputs: Inputs, positions: list[int]) -> Iterator[np.ndarray]:
+        contents = map(inputs.read, positions)
+        # One batch shape is compiled once, and rounds an example alike whatever its neighbours.
+        for rows in batching.stacked(self._extractor, self.plan.format, contents, True):
+            with np.errstate(over="ignore"):
+                features = rows.astype("float16").reshape(-1, *self.cache.shape)
+            if not np.isfinite(features).all():
+                raise InputError(f"{self.plan.backbone.name} overflows on this data.")
+            yield features
+
+    @functools.cached_property
+    def _extractor(self) -> keras.Model:
+        with devices.computing_in(self.precision):
+            model = without_head(classifiers.build(self.plan))
+        model.compile(jit_compile=True)
+        return model

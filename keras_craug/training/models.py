@@ -1,6 +1,5 @@
 """The compiled `CRAugModel` that a plan describes."""
 
-import math
 from collections.abc import Callable
 
 import keras
@@ -8,11 +7,9 @@ import keras
 from keras_craug import layers, schedules
 from keras_craug.data import Dataset
 from keras_craug.model import CRAugModel
-from keras_craug.training import classifiers, devices, resident
+from keras_craug.training import classifiers, devices, resident, rules
 from keras_craug.training.plan import Plan
 from keras_craug.types import Tensor
-
-_WARM_UP_SHARE = 0.1
 
 
 def compiled(plan: Plan, dataset: Dataset) -> CRAugModel:
@@ -34,7 +31,7 @@ def compiled(plan: Plan, dataset: Dataset) -> CRAugModel:
         )
         model.build((None,) if plan.keeps_data_on_device else (None, *plan.format.shape))
         model.compile(
-            _optimizer(plan),
+            rules.optimizer(plan.learning_rate, plan.weight_decay, plan.steps),
             plan.task.loss(labels, plan.label_smoothing),
             metrics=[plan.task.training_accuracy(labels)],
             steps_per_execution=plan.device.steps_per_execution(plan.steps_per_epoch),
@@ -55,13 +52,3 @@ def _views(plan: Plan, dataset: Dataset) -> list[keras.Layer | None]:
 def _alpha(plan: Plan) -> Callable[[Tensor], Tensor]:
     schedule = schedules.ErrorScaled if plan.alpha_follows_error else schedules.RampUp
     return schedule(plan.alpha, max(round(plan.ramp * plan.steps), 1))
-
-
-def _optimizer(plan: Plan) -> keras.Optimizer:
-    warm_up = math.ceil(_WARM_UP_SHARE * plan.steps)
-    schedule = keras.optimizers.schedules.CosineDecay(
-        0.0, max(plan.steps - warm_up, 1), warmup_target=plan.learning_rate, warmup_steps=warm_up
-    )
-    adamw = keras.optimizers.AdamW(schedule, weight_decay=plan.weight_decay)
-    adamw.exclude_from_weight_decay(var_names=["bias", "beta", "gamma"])
-    return adamw

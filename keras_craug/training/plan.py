@@ -20,12 +20,14 @@ class Plan:
     Attributes:
         alpha_follows_error: Whether `alpha` is multiplied by the last epoch's training error.
         keeps_data_on_device: Whether a step is sent the examples' indices, not their contents.
+        background: The classes of sounds that are no event.
         why_not_pretrained: Why the default encoder is not used, if it was wanted.
     """
 
     seed: int
     format: Modality
     task: Task
+    background: tuple[str, ...]
 
     backbone: Backbone
     freeze: float
@@ -77,7 +79,7 @@ class Plan:
         """Returns the options that this plan was made from, with each of its choices filled in."""
         shared = {x.name for x in fields(self)} & {x.name for x in fields(options)}
         chosen = {name: getattr(self, name) for name in shared} | self.format.settings
-        chosen["backbone"] = self.backbone.name
+        chosen["backbone"], chosen["background"] = self.backbone.name, options.background
         if self.alpha_follows_error:
             chosen["alpha_per_error"] = chosen.pop("alpha")
         return asdict(options) | chosen

@@ -24,14 +24,14 @@ def _from_evidence(dataset: Dataset) -> str:
     sample = np.random.default_rng(0).permutation(dataset.indices("train"))[:_MOST_EXAMPLES]
     windows = [dataset.window(index) for index in sample]
     usual = format.suitable_preset(windows)
-    labels = np.unique(dataset.labels[sample], return_inverse=True)[1]
+    labels = dataset.labels[sample]
     risky = {x.safe_preset: x.change for x in format.fixed_views().values() if x.safe_preset}
-    for safe, change in risky.items() if usual not in risky and labels.any() else ():
+    for safe, change in risky.items() if usual not in risky and (labels != labels[0]).any() else ():
         plain, changed = (
             np.stack([format.sketch(x) for x in version])
             for version in (windows, map(change, windows))
         )
-        examples = Examples([plain], labels, np.arange(len(labels)) % _FOLDS)
+        examples = Examples([plain], labels, np.arange(len(labels)) % _FOLDS, dataset.task)
         if views.misleads(examples, changed, list(range(plain.shape[1]))):
             return safe
     return usual

@@ -2,47 +2,35 @@
 
 import math
 from dataclasses import asdict, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from keras_craug.backbones import catalogue
 from keras_craug.backbones.record import Backbone, Encoder
-from keras_craug.data import Dataset, load, sources
+from keras_craug.data import Dataset, loading, sources
+from keras_craug.data.examples import Source
 from keras_craug.errors import InputError
-from keras_craug.model.consistency import StopGradient
 from keras_craug.options import Options
-from keras_craug.training import costs, effort, presets, resident
+from keras_craug.training import background, costs, effort, presets, resident, rules
 from keras_craug.training.devices import Device
 from keras_craug.training.plan import Effort, Plan, TransferPlan
 
 _BATCH_SIZE, _TUNING_BATCH_SIZE = 32, 16
-_MOST_EPOCHS = 200
 _OFFLINE = "the pretrained encoder is not cached and could not be downloaded"
 
 
-class _Objective(NamedTuple):
-    consistency: str
-    stop_gradient: StopGradient
-    alpha: float | None  # None follows the error.
-
-
-_OBJECTIVES = {
-    "craug": _Objective("symmetric_kl", "both", None),
-    "dac": _Objective("cosine", "none", 4.0),
-    "added": _Objective("cosine", "none", 0.0),
-}
-
-
 def load_for(
-    options: Options,
-    data: sources.Data,
-    unlabeled: sources.Inputs | None = None,
+    options: Options, data: sources.Data, unlabeled: sources.Inputs | None = None
 ) -> Dataset:
     """Loads data in the shape that the options and their backbone ask for."""
-    source = sources.read(data, options.column, options.exclude)
+    source = sources.read(data, options.column, options.exclude, options.several_labels)
+    return loading.announced(decode_for(options, source, unlabeled).resplit(options.seed))
+
+
+def decode_for(options: Options, source: Source, unlabeled: sources.Inputs | None) -> Dataset:
     limits = catalogue.find(options.backbone, options.weights, source.modality).image_size_limits
-    return load(source, unlabeled=unlabeled, image_size_limits=limits, **options.for_data())
+    return loading.unsplit(source, unlabeled, options, limits)
 
 
 def plan(
@@ -81,7 +69,7 @@ def _own_plan(options: Options, dataset: Dataset, backbone: Backbone, device: De
     if options.epochs or not options.minutes:
         return unlimited
     seconds = 60 * options.minutes - costs.SECONDS_AROUND_TRAINING
-    epochs = int(np.clip(seconds / costs.epoch(unlimited, dataset), 1, _MOST_EPOCHS))
+    epochs = int(np.clip(seconds / costs.epoch(unlimited, dataset), 1, rules.MOST_EPOCHS))
     return _network_plan(replace(options, epochs=epochs), dataset, backbone, device)
 
 
@@ -132,15 +120,16 @@ def _network_plan(options: Options, dataset: Dataset, backbone: Backbone, device
     is_pretrained, examples = bool(backbone.weights), len(dataset.epoch())
     augment = options.augment or presets.suitable(dataset, is_pretrained)
     dataset.format.augmentation(augment)  # Refuses an unknown name before anything is written.
-    epochs = options.epochs or _epochs(examples, is_pretrained, dataset.has_unlabeled)
+    epochs = options.epochs or rules.epochs(examples, is_pretrained, dataset.has_unlabeled)
     steps_per_epoch = math.ceil(examples / batch_size)
-    objective = _OBJECTIVES[options.objective]
+    objective = rules.OBJECTIVES[options.objective]
     # Strong views keep the error high, and a high weight then leaves few guesses confident.
-    per_error = 5.0 if dataset.has_unlabeled and augment == "strong" else 30.0
+    per_error = 5.0 if dataset.has_unlabeled and augment == "strong" else rules.ALPHA_PER_ERROR
     return Plan(
         seed=options.seed,
         format=dataset.format,
         task=dataset.task,
+        background=background.classes(dataset, options.background),
         backbone=backbone,
         freeze=_first(options.freeze, 0.5),
         train_batch_norm=options.train_batch_norm,
@@ -159,7 +148,7 @@ def _network_plan(options: Options, dataset: Dataset, backbone: Backbone, device
         steps_per_epoch=steps_per_epoch,
         batch_size=batch_size,
         learning_rate=options.learning_rate or backbone.learning_rate,
-        weight_decay=_first(options.weight_decay, _weight_decay(epochs * steps_per_epoch)),
+        weight_decay=_first(options.weight_decay, rules.weight_decay(epochs * steps_per_epoch)),
         label_smoothing=options.label_smoothing,
         device=device,
         keeps_data_on_device=device.is_accelerator and resident.fits(dataset),
@@ -173,17 +162,6 @@ def _check(options: Options, dataset: Dataset, batch_size: int, device: Device) 
         raise InputError("Unlabelled examples need at least two views, and a consistency term.")
     if batch_size % (replicas := device.cluster.replicas):
         raise InputError(f"The batch size must be a multiple of the {replicas} devices.")
-
-
-def _epochs(examples: int, is_pretrained: bool, has_unlabeled: bool) -> int:
-    """Small sets need more passes: 1,000 examples get 70 epochs, or 18 to fine-tune."""
-    epochs = np.clip(70 * math.sqrt(1000 / examples), 20, _MOST_EPOCHS)
-    return round(epochs * (0.25 if is_pretrained else 1) * (2.25 if has_unlabeled else 1))
-
-
-def _weight_decay(steps: int) -> float:
-    """Decay acts at every step, so a long run needs less of it."""
-    return round(0.5 * min(1, 3500 / steps), 4)
 
 
 def _first(*candidates: float | None) -> float:

@@ -1,17 +1,16 @@
 """The stages of a run on a pretrained encoder, each kept only if held-out labels support it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-import keras
 import numpy as np
 
 from keras_craug.data import Dataset
-from keras_craug.evaluation.imbalance import balancing_weights
 from keras_craug.progress import log
-from keras_craug.training import head_stage, network_stage
+from keras_craug.training import head_stage
 from keras_craug.training.checkpoint import of_second_network
+from keras_craug.training.features import Features
 from keras_craug.training.fitted import Fitted, Stage
 from keras_craug.training.head_stage import Probe
 from keras_craug.training.plan import TransferPlan
@@ -26,38 +25,38 @@ _TUNING, _SCRATCH = "fine-tuning", "training from scratch"
 def fit(
     plan: TransferPlan,
     dataset: Dataset,
+    features: Features,
+    train: Callable[..., Fitted],
     checkpoint: Path | None,
-    callbacks: Sequence[keras.callbacks.Callback],
 ) -> Fitted:
-    best, probe = head_stage.fit(plan, dataset)
-    stages = list(probe.stages)
+    """`train` is `network_stage.fit`, with what all of a run's networks have in common."""
+    best, probe = head_stage.fit(plan, dataset, features)
+    stages = list(best.stages)
     log.info("%s", "\n".join(map(str, stages)))
 
     def tune() -> Fitted:
-        tuned = network_stage.fit(
-            replace(plan.tuning, augment=best.preset),
-            dataset.with_guesses(probe.labels(dataset)),
+        tuned = train(
+            replace(probe.network, augment=best.preset),
+            dataset.with_guesses(probe.labels(dataset, blind=True)),
             checkpoint,
-            callbacks,
             start=lambda classifier: probe.load_into(classifier, hold_out_validation=True),
         )
         # It learnt the repaired labels, so only the probe can judge the given ones.
-        return replace(tuned, held_out=best.held_out | {"val": tuned.logits(dataset, "val")})
+        held_out = best.held_out | {"val": tuned.logits(dataset, "val")}
+        return replace(tuned, held_out=held_out, labels=best.labels)
 
     def from_scratch() -> Fitted:
         own = checkpoint and of_second_network(checkpoint)
-        return network_stage.fit(
-            replace(plan.scratch, augment=best.preset), dataset, own, callbacks
-        )
+        return train(replace(plan.scratch, augment=best.preset), dataset, own)
 
     effort = plan.effort
-    for name, why_not, train, note in (
+    for name, why_not, attempt, note in (
         (_TUNING, _why_not_tune(plan, probe), tune, f"{effort.tuned_blocks} blocks"),
         (_SCRATCH, _why_not_scratch(plan, probe), from_scratch, plan.scratch.backbone.name),
     ):
         stage = Stage(name, False, why_not)
         if not why_not:
-            stage = _judged(name, note, best, candidate := train(), dataset)
+            stage = _judged(name, note, best, candidate := attempt(), dataset)
             if stage.kept or plan.stages == "tune":
                 best, stage = candidate, stage._replace(kept=True)
             if stage.kept and name == _SCRATCH:
@@ -95,7 +94,7 @@ def _judged(name: str, note: str, best: Fitted, candidate: Fitted, dataset: Data
     task, labels = dataset.task, dataset.labels[dataset.indices("val")]
     logits = [fitted.logits(dataset, "val") for fitted in (best, candidate)]
     before, after = (
-        float(np.mean(task.is_right(x, labels) * balancing_weights(labels))) for x in logits
+        float(np.mean(task.is_right(x, labels) * task.weights(labels))) for x in logits
     )
     loss_before, loss_after = (task.calibration(x, labels).loss for x in logits)
     kept = loss_after < loss_before and after > before + 1e-9

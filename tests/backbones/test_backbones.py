@@ -131,3 +131,17 @@ def test_freezing(share, batch_norm, trainable):
     model = backbones.small_convnet((8, 8, 3), 2, width=4)
     backbones.freeze(model, share, batch_norm=batch_norm)
     assert [layer.name for layer in model.layers if layer.trainable_weights] == trainable
+
+
+def test_efficientnet_from_a_local_imagenet_file_normalizes_as_a_download_does(tmp_path):
+    """The file holds ImageNet's deviations as its variances."""
+    mean, deviation = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+
+    def normalization(model):
+        return next(x for x in model._flatten_layers() if isinstance(x, keras.layers.Normalization))
+
+    base = keras.applications.EfficientNetB0(False, None, input_shape=(32, 32, 3), pooling="avg")
+    normalization(base).set_weights([mean, deviation, np.array(0)])
+    base.save_weights(path := tmp_path / "b0.weights.h5")
+    layer = normalization(craug.backbones.application("EfficientNetB0", (32, 32, 3), 2, str(path)))
+    np.testing.assert_allclose(layer(np.ones((1, 1, 1, 3)))[0, 0, 0], (1 - mean) / deviation, 1e-4)

@@ -11,7 +11,7 @@ from sklearn.datasets import load_sample_image
 import keras_craug as craug
 from keras_craug.backbones import encoders, hub
 from keras_craug.backbones.front_ends import WhisperSpectrogram
-from keras_craug.training.classifiers import without_head
+from keras_craug.predictor import without_head
 from tests import tiny_encoders
 from tests.helpers import random, to_numpy
 

@@ -3,6 +3,7 @@ import inspect
 import json
 import re
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -28,7 +29,7 @@ def test_predict_prints_only_csv_and_no_library_noise(image_run, pictures):
     output, notes = process.communicate()
     rows = list(csv.DictReader(output.splitlines()))
     assert (process.returncode, notes) == (0, "")
-    assert list(rows[0]) == ["path", "label", "confidence"]
+    assert list(rows[0]) == ["path", "label", "confidence", "unknown", "novelty"]
     assert [row["label"] for row in rows] == ["red"] * 20 + ["blue"]
 
 
@@ -86,9 +87,26 @@ def test_evaluate_check_and_export(craug, audio_run, tones, tmp_path):
     assert craug("export", audio_run).stdout.startswith("Wrote saved_models/audio_run.")
 
 
+def test_probabilities_events_and_features(craug, pretrained_audio_run, tones, tmp_path):
+    run, file = pretrained_audio_run, tones / "low/0.wav"
+    (row,) = csv.DictReader(craug("predict", run, file, "--probabilities").stdout.splitlines())
+    assert (list(row)[5:], row["p_low"]) == (["p_high", "p_low", "p_middle"], row["confidence"])
+    (row,) = csv.DictReader(craug("predict", run, file, "--events").stdout.splitlines())
+    assert (list(row)[:4], row["label"]) == (["path", "start", "end", "label"], "low")
+    assert "each of 20 files" in craug("embed", run, file.parent, "--to", "low.npz").stdout
+    with np.load(tmp_path / "low.npz") as saved:
+        assert (saved["paths"][0], len(saved["features"])) == (str(file), 20)
+
+
 def test_compare_takes_every_flag_that_shapes_a_run():
     train, compare = (inspect.signature(f).parameters for f in (commands.train, commands.compare))
-    assert train.keys() - compare.keys() == {"resume", "distribute", "tensorboard"}
+    assert train.keys() - compare.keys() == {
+        "resume",
+        "distribute",
+        "tensorboard",
+        "from_",
+        "corrections",
+    }
 
 
 def test_a_mistake_gives_one_message_and_exit_code_2(craug, image_run, pictures, tones, tmp_path):
@@ -102,6 +120,22 @@ def test_a_mistake_gives_one_message_and_exit_code_2(craug, image_run, pictures,
         ("compare", pictures, "--consistency", "l2"): "consistency = 'l2'",
         ("compare", pictures, "--views", 1, "--objective", "dac"): "at least two views",
         ("train", pictures, "--out", "run", "--backbone", "whisper_tiny"): "is for audio data",
+        ("train", tones, "--out", "run", "--from", image_run): "was trained on image data",
+        (
+            "train",
+            pictures,
+            "--out",
+            "run",
+            "--from",
+            image_run,
+            "--image-size",
+            9,
+        ): "keeps the shape",
+        ("predict", image_run, pictures, "--events"): "Events are found in recordings",
+        ("threshold", image_run, "pink", "--recall", 0.5): "no class pink",
+        ("threshold", image_run, "red", "--recall", 95): "between 0 and 1",
+        ("threshold", image_run, "red", "--recall", 0.95): "takes 19 held-out examples",
+        ("embed", image_run, pictures, "--to", "bad.png"): "already exists",
         ("evaluate", "one"): "is not a run folder",
         ("predict", image_run, "bad.png"): "bad.png: it is not in a format",
         ("predict", image_run, tones): "holds audio data",

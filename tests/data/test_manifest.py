@@ -59,7 +59,6 @@ def test_groups_and_splits(read):
         ("path,label,Label\na.png,x,y\n", "two columns are named label"),
         ("path,label\na.png,Cat\nb.png,cat\n", "differ only in letter case"),
         ("path,label\na.png,1\nb.png,1.0\n", "how a number is written"),
-        ("path,label\na.png,cat\nb.png,cat;indoor\n", "several labels"),
         ("path,age,weight\na.png,3,4\n", "--column label=NAME with one of: age, weight"),
     ],
 )

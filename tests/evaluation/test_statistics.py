@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from scipy.special import softmax
+from scipy.special import expit, softmax
 from sklearn import metrics as reference
 
-from keras_craug.evaluation import calibration, metrics, paired
+from keras_craug.evaluation import calibration, metrics, paired, thresholds
 from keras_craug.modalities import Audio, Images
+from keras_craug.tasks import SeveralLabels, SingleLabel
 from tests.helpers import random, tone
 
+TASK = SingleLabel(["a", "b", "c"])
 LOGITS = random().normal(0, 2, (4000, 3))
 LABELS = random(1).multinomial(1, softmax(LOGITS, -1)).argmax(-1)
 
@@ -14,7 +16,7 @@ LABELS = random(1).multinomial(1, softmax(LOGITS, -1)).argmax(-1)
 def test_summary_equals_scikit_learn_on_imbalanced_labels():
     kept = (LABELS == 0) | (np.arange(4000) < 300)
     logits, labels = LOGITS[kept] + [1, 0, 0], LABELS[kept]
-    summary = metrics.summary(logits, labels, ["a", "b", "c"])
+    summary = TASK.scores(logits, labels)
     assert summary["balanced_accuracy"] == pytest.approx(
         reference.balanced_accuracy_score(labels, logits.argmax(-1))
     )
@@ -36,9 +38,9 @@ def test_the_true_temperature_is_found_and_mends_calibration(temperature):
     found = calibration.fit_temperature(logits, LABELS).temperature
     assert found == pytest.approx(temperature, rel=0.08)
     assert (
-        calibration.expected_error(logits / found, LABELS)
+        calibration.expected_error(*TASK.claims(logits / found, LABELS))
         < 0.03
-        < calibration.expected_error(logits, LABELS)
+        < calibration.expected_error(*TASK.claims(logits, LABELS))
     )
 
 
@@ -80,3 +82,45 @@ def test_corruptions_damage_repeatably(format, example):
         assert damage(example).shape == example.shape
         assert not np.allclose(damage(example), example, atol=1e-3)
         np.testing.assert_array_equal(damage(example), damage(example))
+
+
+def test_the_scores_of_several_labels_equal_scikit_learns():
+    logits = LOGITS[:300].round()  # With many ties.
+    labels = (random(2).random(logits.shape) < expit(logits)).astype("int32")
+    scores = SeveralLabels(TASK.classes).scores(logits, labels)
+    expected = {
+        "mean_average_precision": reference.average_precision_score(labels, logits),
+        "f1": reference.f1_score(labels, logits >= 0, average="micro"),
+        "macro_f1": reference.f1_score(labels, logits >= 0, average="macro"),
+        "accuracy": reference.accuracy_score(labels, logits >= 0),
+    }
+    assert {name: scores[name] for name in expected} == pytest.approx(expected)
+    low, high = scores["mean_average_precision_interval"]
+    assert low < expected["mean_average_precision"] < high < low + 0.1
+    assert scores["beats_guessing"]
+    assert not SeveralLabels(TASK.classes).scores(logits[::-1], labels)["beats_guessing"]
+
+
+def test_sigmoids_are_calibrated_with_an_offset_for_each_class():
+    marks = random(2).random(LOGITS.shape) < expit(LOGITS)
+    scale, offsets = calibration.fit_sigmoids(LOGITS / 5 + [0, 1, 2], marks)
+    np.testing.assert_allclose([scale, *offsets], [5, 0, -5, -10], rtol=0.08, atol=0.1)
+
+
+@pytest.mark.parametrize("kind", ["recall", "precision"])
+def test_a_threshold_keeps_its_promise_on_new_examples(kind):
+    generator, search, reached = random(), getattr(thresholds, f"for_{kind}"), []
+    for _ in range(200):
+        has = generator.random((2, 120)) < 0.4
+        held_out, new = expit(generator.normal(3 * has - 1.5))
+        said = new >= search(held_out, has[0], 0.9)
+        reached.append(said[has[1]].mean() if kind == "recall" else has[1][said].mean())
+    assert 0.89 < np.mean(reached) < 0.95
+    assert search(held_out[:8], has[0, :8], 0.9) is None
+
+
+def test_the_threshold_for_f1_leaves_a_half_only_for_a_gain():
+    has = np.arange(40) < 20
+    assert thresholds.for_best_f1(np.where(has, 0.9, 0.1), has) == 0.5
+    assert thresholds.for_best_f1(np.where(has, 0.3, 0.1), has) == 0.3
+    assert 0.7 < thresholds.for_best_f1(np.where(has, 0.9, 0.7), has) < 0.71

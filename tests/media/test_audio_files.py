@@ -7,9 +7,14 @@ import av
 import numpy as np
 import pytest
 import soundfile
+from hypothesis import given
+from hypothesis import strategies as st
 
 from keras_craug import InputError
+from keras_craug.data.decoding import Decoder
+from keras_craug.data.examples import Example
 from keras_craug.media import audio, files
+from keras_craug.modalities import Audio
 from tests.helpers import decibels, peak_hertz, random, tone
 
 
@@ -54,15 +59,17 @@ def test_unusable_recordings(samples, reason, tmp_path):
         audio.read(tmp_path / "a.wav", 16000)
 
 
-def test_too_long_a_recording_is_refused_from_the_header(tmp_path):
+def test_too_long_a_recording_is_refused_from_the_header_unless_it_is_streamed(tmp_path):
     size = 5 * 3600 * 8000
     layout = struct.pack("<IHHIIHH", 16, 1, 1, 8000, 8000, 1, 8)
     with (tmp_path / "day.wav").open("wb") as file:
         file.write(b"RIFF" + struct.pack("<I", size + 36) + b"WAVEfmt " + layout + b"data")
         file.write(struct.pack("<I", size))
         file.truncate(size + 44)
-    with pytest.raises(InputError, match="longer than 4 hours"):
-        audio.probe(tmp_path / "day.wav")
+    day = [Example("day", tmp_path / "day.wav")]
+    assert [*Decoder(day, Audio).failures.values()] == ["it is longer than 4 hours"]
+    ((_, blocks),) = Decoder(day, Audio, streams=True).decode(Audio(8000, 8000))
+    assert len(next(blocks)) < 60 * 8000
 
 
 def encoded(path, codec, waveform, rate=48000):
@@ -94,9 +101,6 @@ def test_a_header_without_a_length(name, changes, tmp_path, monkeypatch):
     assert (
         audio.probe(tmp_path / name).seconds == len(audio.read(tmp_path / name, 8000)) / 8000 == 3
     )
-    monkeypatch.setattr(audio, "MAX_HOURS", 2 / 3600)
-    with pytest.raises(InputError, match="longer than"):
-        audio.probe(tmp_path / name)
 
 
 @pytest.mark.parametrize("damage", ["no length frame", "padding after the tag"])
@@ -140,3 +144,14 @@ def test_every_real_recording_loads_but_the_odd_integer_depths(real_data):
         with pytest.raises(InputError, match=r"FFmpeg"):
             audio.read(path, 16000)
     assert all(len(audio.read(path, 16000)) for path in paths if path not in odd)
+
+
+@given(st.integers(1, 60), st.lists(st.integers(0, 60), max_size=6), st.integers(2, 9))
+def test_windows_are_the_same_however_a_recording_is_cut_into_blocks(length, cuts, samples):
+    waveform, format = np.arange(1, length + 1, dtype="float32"), Audio(1000, samples)
+    windows = list(format.windows(iter(np.split(waveform, sorted(cuts)))))
+    spare, padded = length - samples, np.pad(waveform, samples)
+    starts = [*range(0, spare, samples // 2), spare] if spare >= 0 else [-(-spare // 2)]
+    assert [window.start for window in windows] == starts
+    for start, content in windows:
+        np.testing.assert_array_equal(content, padded[samples + start :][:samples])

@@ -6,12 +6,13 @@ from sklearn import linear_model
 from sklearn.metrics import roc_auc_score
 
 from keras_craug.evaluation import metrics
-from keras_craug.probing import heads, repair, views
+from keras_craug.probing import asking, heads, repair, views
 from keras_craug.probing.evidence import Evidence
 from keras_craug.probing.ridge import Equations, Penalties, Ridge
+from keras_craug.tasks import SingleLabel
 from tests.helpers import random
 
-COUNT = 600
+COUNT, TASK = 600, SingleLabel(list("abcd"))
 TRUTH, FOLDS = np.arange(COUNT) % 4, np.arange(COUNT) // 4 % 5
 # Part 0 holds the classes, and part 1 only noise.
 FEATURES = random().normal(size=(COUNT, 2, 100)).astype("float32")
@@ -19,8 +20,10 @@ FEATURES[:, 0, :4] += 4 * np.eye(4)[TRUTH]
 CHOICES = {"noise": [1], "classes": [0]}
 
 
-def chosen(labels):
-    examples = heads.Examples([FEATURES], labels, FOLDS)
+def chosen(labels, is_checked=False):
+    examples = heads.Examples(
+        [FEATURES], labels, FOLDS, SingleLabel(list("abcde")[: labels.max() + 1]), is_checked
+    )
     return heads.choose(examples, CHOICES), examples
 
 
@@ -51,7 +54,7 @@ def test_consistency_turns_the_head_away_from_what_views_change():
 def test_cross_validation_leaves_the_usual_features_for_better_ones():
     head, _ = chosen(TRUTH)
     assert (head.features, accuracy(head) > 0.97) == ("classes", True)
-    evidence = Evidence.of(head.held_out, TRUTH)
+    evidence = Evidence.of(TASK, head.held_out, TRUTH)
     assert evidence.wrong_labels < 0.01
 
 
@@ -60,7 +63,7 @@ def test_repair_mends_wrong_labels_and_ranks_them_first():
         random(1).random(COUNT) < 0.4, (TRUTH + random(2).integers(1, 3, COUNT)) % 4, TRUTH
     )
     head, examples = chosen(labels)
-    assert Evidence.of(head.held_out, labels).wrong_labels == pytest.approx(0.4, abs=0.07)
+    assert Evidence.of(TASK, head.held_out, labels).wrong_labels == pytest.approx(0.4, abs=0.07)
     mended = repair.repaired(head, examples, doubt_labels=True)
     assert np.mean(mended.targets.argmax(-1) == TRUTH) > 0.97
     assert 1 - accuracy(mended) < (1 - accuracy(head)) / 2
@@ -80,7 +83,7 @@ def test_a_held_out_output_owes_nothing_to_its_own_label():
     """Labels drawn at random cannot be predicted, however often the examples vote."""
     labels = random(3).integers(4, size=COUNT)
     mended = repair.repaired(*chosen(labels), doubt_labels=False)
-    assert abs(Evidence.of(mended.held_out, labels).skill) < 0.08
+    assert abs(Evidence.of(TASK, mended.held_out, labels).skill) < 0.08
 
 
 def test_a_blind_head_owes_nothing_to_the_first_folds_labels():
@@ -88,7 +91,7 @@ def test_a_blind_head_owes_nothing_to_the_first_folds_labels():
     rotated = np.where((FOLDS == 0) & (labels >= 0), (labels + 1) % 4, labels)
     head, _ = chosen(labels)
     first, second = (
-        repair.repaired(head, heads.Examples([FEATURES], x, FOLDS), doubt_labels=False)
+        repair.repaired(head, heads.Examples([FEATURES], x, FOLDS, TASK), doubt_labels=False)
         for x in (labels, rotated)
     )
     assert abs(first.solution()[0] - second.solution()[0]).max() > 1e-2
@@ -105,4 +108,17 @@ def test_a_class_of_two_is_not_voted_away():
 @pytest.mark.parametrize(("order", "expected"), [([0, 1, 2, 3, 5, 4], False), ([1, 0], True)])
 def test_a_view_misleads_only_if_it_moves_examples_to_another_class(order, expected):
     changed = FEATURES[..., [*order, *range(len(order), 100)]]
-    assert views.misleads(heads.Examples([FEATURES], TRUTH, FOLDS), changed, [0]) == expected
+    assert views.misleads(heads.Examples([FEATURES], TRUTH, FOLDS, TASK), changed, [0]) == expected
+
+
+def test_repair_leaves_a_label_that_a_person_confirmed():
+    labels = TRUTH.copy()
+    labels[[0, 4]] = 1
+    mended = repair.repaired(*chosen(labels, np.arange(COUNT) == 0), doubt_labels=True)
+    assert list(mended.targets[[0, 4]].argmax(-1)) == [1, 0]
+
+
+def test_what_is_worth_labelling_is_unsure_and_unlike_what_has_a_label_or_was_picked():
+    axes = np.eye(4)
+    labeled, candidates = np.array([axes[0], -axes[0]]), axes[[0, 1, 1, 2, 3]]
+    assert asking.most_telling(candidates, np.array([1, 0.9, 0.8, 0.5, 0]), labeled, 2) == [1, 3]

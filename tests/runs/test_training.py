@@ -1,4 +1,3 @@
-import csv
 import html.parser
 import json
 import shutil
@@ -17,12 +16,9 @@ from keras_craug.evaluation import calibration
 from keras_craug.options import given
 from keras_craug.runs.folder import RunFolder
 from tests import helpers
+from tests.helpers import rows
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
-
-
-def rows(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 @pytest.mark.parametrize("run", ["image_run", "audio_run"])
@@ -31,6 +27,7 @@ def test_a_run_learns_and_its_folder_is_whole(run, request):
     assert {path.name for path in run.glob("[!.]*")} == {
         *("config.json", "splits.csv", "digests.txt", "history.csv", "metrics.json"),
         *("model.keras", "saved_model", "report.html", "suspects.csv", "fingerprints.npz"),
+        *("heads.npz", "logits.npz", "thresholds.json"),
     }
     config, metrics = (json.loads((run / f"{x}.json").read_text()) for x in ("config", "metrics"))
     assert {"format_version", "seed", "versions", "hardware"} <= config.keys()
@@ -87,7 +84,8 @@ def test_wrong_labels_head_the_suspects_and_names_stay_text(pictures, tmp_path):
     tags, parser = [], html.parser.HTMLParser()
     parser.handle_starttag = lambda tag, attributes: tags.append((tag, dict(attributes)))
     parser.feed((tmp_path / "run/report.html").read_text())
-    assert not {"i", "script", "link"} & {tag for tag, _ in tags}
+    assert not {"i", "link"} & {tag for tag, _ in tags}
+    assert [tag for tag, _ in tags].count("script") == 2  # The page's own, and its data.
     assert {x["src"][:5] for _, x in tags if "src" in x} == {"data:"}
 
 
@@ -136,6 +134,15 @@ def test_a_version_1_run_opens_whole(modality, tmp_path):
     )
     assert craug.evaluate(run, (saved["inputs"], [x.label for x in answers]))["accuracy"] == 1
     assert craug.export(run, tmp_path / "export").agreement == 1
+    loaded = craug.load(run)
+    assert [
+        x.unknown
+        for x in loaded.predict(
+            saved["inputs"][:2] * np.array([0, 1]).reshape(2, *[1] * (saved["inputs"].ndim - 1))
+        )
+    ] == [True, False]
+    logits = loaded.model.get_layer("head")(loaded.embed(saved["inputs"]).features)
+    np.testing.assert_allclose(keras.ops.softmax(logits), saved["probabilities"], atol=1e-4)
 
 
 def test_a_version_1_run_keeps_its_decoding(tmp_path):
@@ -174,7 +181,9 @@ def test_evaluation_leaves_out_near_copies_and_groups_and_counts_copies_once(tmp
     assert craug.evaluate(tmp_path / "run", tmp_path / "new", group_pattern="")["examples"] == 2
 
 
-@pytest.mark.parametrize("name", ["splits.csv", "digests.txt", "model.keras", "fingerprints.npz"])
+@pytest.mark.parametrize(
+    "name", ["splits.csv", "digests.txt", "model.keras", "fingerprints.npz", "heads.npz"]
+)
 @pytest.mark.parametrize("at_a_line_end", [False, True])
 def test_a_cut_file_is_named(name, at_a_line_end, image_run, pictures, tmp_path):
     run = shutil.copytree(image_run, tmp_path / "run", ignore=shutil.ignore_patterns("saved_model"))

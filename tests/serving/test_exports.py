@@ -141,12 +141,27 @@ def test_other_runtimes(run, format, int8, request, tmp_path):
     dataset = craug.data.load(data, image_size=description.get("size"))
     inputs, labels = dataset.arrays("test")
     assert description["classes"] == dataset.classes
-    assert list(exporting.runtime(format).run(path, inputs.astype("float32")).argmax(-1)) == list(
-        labels
+    assert list(
+        exporting.runtime(format).run(path, inputs.astype("float32"))["chosen"].argmax(-1)
+    ) == list(labels)
+    outputs = exporting.runtime(format).run(
+        path, np.stack([inputs[0], 0 * inputs[0]]).astype("float32")
     )
+    assert outputs["novelty"][0] < 10 < outputs["novelty"][1]
+    assert outputs["unknown"][1]
+    if format == "onnx":
+        assert next(iter(outputs)) == "probabilities"
     if int8:
         from ai_edge_litert.interpreter import Interpreter
 
+        first = Interpreter(str(path)).get_output_details()[0]
+        assert (first["dtype"], first["shape"][1], first["index"]) == (
+            np.float32,
+            3,
+            Interpreter(str(path))
+            .get_signature_runner()
+            .get_output_details()["probabilities"]["index"],
+        )
         kernels = [x for x in Interpreter(str(path)).get_tensor_details() if len(x["shape"]) == 4]
         assert np.mean([x["dtype"] == np.int8 for x in kernels]) > 0.8
 
@@ -177,7 +192,8 @@ def test_the_other_backbones_convert(backbone, format, tmp_path):
 
 def test_an_export_that_disagrees_is_not_kept(image_run, tmp_path, monkeypatch):
     monkeypatch.setattr(saved_model, "write", lambda _, path: path.touch())
-    monkeypatch.setattr(saved_model, "run", lambda _, inputs: np.full((len(inputs), 3), 1 / 3))
+    even = dict.fromkeys(("probabilities", "chosen"), np.full(3, 1 / 3))
+    monkeypatch.setattr(saved_model, "run", lambda *_: even)
     with pytest.raises(RuntimeError, match="differs from the model"):
         craug.export(image_run, tmp_path / "model")
     assert not list(tmp_path.iterdir())

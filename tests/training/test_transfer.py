@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import keras_craug as craug
-from keras_craug.backbones import catalogue, encoders
+from keras_craug.backbones import catalogue, encoders, families
 from keras_craug.experiments import controls
 from keras_craug.options import Options
 from keras_craug.training import checkpoint, features, fitting, loop, recipe
@@ -60,7 +60,7 @@ def test_features_are_cached_by_content_and_the_test_split_is_not_read(
     first = fitting.fit(plan, dataset)
     assert seen == {*dataset.indices("train"), *dataset.indices("val")}
     np.testing.assert_allclose(
-        first.from_cache(dataset.indices("test")), first.logits(dataset, "test"), atol=0.05
+        first.logits(dataset, "test"), first.predictor.logits(dataset.contents("test")), atol=0.05
     )
 
     monkeypatch.setattr(features.Features, "_extractor", None)
@@ -86,6 +86,7 @@ def test_wrong_labels_are_repaired_for_training_and_nowhere_else():
 def test_a_fine_tuned_run_resumes_by_its_stored_plan_on_another_machine(
     pictures, tmp_path, monkeypatch
 ):
+    monkeypatch.setattr(families.Vit, "feature_choices", ("class token", "all layers"))
     monkeypatch.setattr(checkpoint, "_LARGEST_SHARE_OF_TIME", np.inf)
     monkeypatch.setattr("keras_craug.runs.results.export_to_run_folder", lambda *_: None)
     unlabeled = helpers.write_pictures(tmp_path / "unlabeled", 2, seed=1)
@@ -121,7 +122,7 @@ def test_fine_tuning_that_does_harm_is_not_kept(pictures):
 
 def test_the_small_network_wins_where_the_encoder_is_blind(monkeypatch):
     monkeypatch.setitem(catalogue.FROM_SCRATCH, "image", "tiny")
-    noise = lambda self, indices, view="": random().normal(size=(len(indices), *self.shape))  # noqa: E731
+    noise = lambda self, inputs: random().normal(size=(len(inputs.keys), *self.cache.shape))  # noqa: E731
     monkeypatch.setattr(features.Features, "of", noise)
     fitted = fitting.fit(*planned(colours(150), minutes=0.1, augment="none"))
     assert (kept(fitted), fitted.backbone) == (["training from scratch"], "tiny")

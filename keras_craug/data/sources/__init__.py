@@ -5,11 +5,11 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from keras_craug.data.examples import Example, Source, canonical
+from keras_craug.data.examples import MASK, Example, Source, canonical, fragment
 from keras_craug.data.sources import (
     arrays,
     columns,
@@ -18,6 +18,7 @@ from keras_craug.data.sources import (
     manifest,
     masks,
     named,
+    selections,
     speech_commands,
     tfds,
 )
@@ -25,6 +26,7 @@ from keras_craug.errors import InputError, some_of
 from keras_craug.media.files import existing, modality_of
 from keras_craug.options import as_list
 from keras_craug.progress import log
+from keras_craug.tasks import SeveralLabels
 from keras_craug.types import ModalityName
 
 Data: TypeAlias = str | os.PathLike | arrays.Pair | Mapping[str, arrays.Pair] | Source
@@ -39,17 +41,23 @@ _NOT_TABLES = {
 }
 
 
-def read(data: Data, column: Sequence[str] = (), exclude: Sequence[str] = ()) -> Source:
+def read(
+    data: Data,
+    column: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    several_labels: bool = False,
+) -> Source:
     """Lists the examples of a folder, a manifest, a named set, `tfds:NAME` or arrays.
 
     Args:
         column: `ROLE=NAME` for any column of a table that is not found by its name.
         exclude: Patterns for the files to leave out. Each may match a name, a folder or a path.
+        several_labels: Whether a file's rows are joined, and its label may name several classes.
     """
     if isinstance(data, Source):
         return data
     if not isinstance(data, str | os.PathLike):
-        return arrays.read(data)
+        return _with_rows_joined(arrays.read(data)) if several_labels else arrays.read(data)
     column, exclude, matched = as_list(column), as_list(exclude), set()
 
     def is_wanted(name: str) -> bool:
@@ -57,15 +65,37 @@ def read(data: Data, column: Sequence[str] = (), exclude: Sequence[str] = ()) ->
         matched.update(matches)
         return not matches
 
-    source = _read_named(data, columns.parse(column), is_wanted)
-    examples = [example for example in source.examples if is_wanted(example.name)]
+    source = _read_named(data, columns.Asked(columns.parse(column), several_labels), is_wanted)
+    examples = [
+        example
+        for example in source.examples
+        if is_wanted(example.name.removesuffix(fragment(example.span)))
+    ]
     if idle := [pattern for pattern in exclude if pattern not in matched]:
         log.warning("--exclude %s matches no file.", some_of(idle))
-    return replace(source, examples=masks.marked(examples))
+    source = replace(source, examples=masks.marked(examples))
+    return _with_rows_joined(source) if several_labels or not source.task.is_exclusive else source
+
+
+def joined(source: Source, others: Sequence[Mapping[str, Any]]) -> Source:
+    """Adds the examples of other data, less their splits. Each is given as arguments of `read`."""
+    more = [x for arguments in others for x in read(**arguments).examples]
+    more = [x if x.split == MASK else replace(x, split=None, fold=None) for x in more]
+    own = [replace(x, fold=None) for x in source.examples] if more else source.examples
+    return replace(source, examples=own + more)
+
+
+def _with_rows_joined(source: Source) -> Source:
+    """Makes one example of the rows that name the same file in the same split."""
+    first: dict[tuple, Example] = {}
+    for x in source.examples:
+        earlier = first.get(key := (x.location, x.split), x)
+        first[key] = replace(earlier, label=SeveralLabels.written(f"{earlier.label};{x.label}"))
+    return replace(source, examples=list(first.values()), task=SeveralLabels)
 
 
 def _read_named(
-    data: str | os.PathLike, asked: dict[str, str], is_wanted: Callable[[str], bool]
+    data: str | os.PathLike, asked: columns.Asked, is_wanted: Callable[[str], bool]
 ) -> Source:
     check_exists(data)
     path = Path(data).expanduser().absolute()
@@ -77,6 +107,12 @@ def _read_named(
             raise InputError(f"{data} is one file. Give a folder of class folders or a manifest.")
         if advice := _NOT_TABLES.get(path.suffix.lower()):
             raise InputError(f"{data} is {advice}")
+        if path.suffix.lower() == ".txt":
+            beside = (x for x in path.parent.iterdir() if modality_of(x) == "audio")
+            if timed := selections.read(
+                path.parent, [path], beside, asked.columns.get("label", "")
+            ):
+                return replace(timed, origin=str(path))
         return speech_commands.grouped_by_speaker(manifest.read(path, asked))
     return tfds.read(argument) if name == "tfds" else named.read(name, argument)
 
@@ -86,11 +122,13 @@ def _matches(name: str, pattern: str) -> bool:
     return fnmatch.fnmatch(f"/{name}/", f"*/{pattern}/*")
 
 
+def exists(data: str | os.PathLike) -> bool:
+    """Whether `data` is a path that exists or the name of a set."""
+    return Path(data).expanduser().exists() or str(data).split(":")[0] in ("tfds", *named.READERS)
+
+
 def check_exists(data: str | os.PathLike) -> None:
-    """Raises an error unless `data` is a path that exists or the name of a set."""
-    if not (
-        Path(data).expanduser().exists() or str(data).split(":")[0] in ("tfds", *named.READERS)
-    ):
+    if not exists(data):
         raise InputError(
             f"No such file or folder: {data}. The named sets are {', '.join(named.READERS)} "
             "and tfds:NAME."

@@ -32,7 +32,8 @@ def read(data: Pair | Mapping[str, Pair]) -> Source:
         if names.shape not in ((len(contents),), (len(contents), 1)):
             raise InputError(
                 f"Expected one label, not one-hot, for each of {len(contents)} inputs. "
-                f"Received labels shaped {names.shape}."
+                f"Received labels shaped {names.shape}. For several labels to an input, write "
+                "them as 'a;b' and pass several_labels=True."
             )
         examples += [
             Example(f"{key}[{index}]", content, label, split=split)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from keras_craug.data.examples import split_named
-from keras_craug.data.sources.layouts import COLUMNS, plain
+from keras_craug.data.sources.layouts import ALREADY_CUT, COLUMNS, plain
 from keras_craug.data.sources.tables import NoHeaderError, Table
 from keras_craug.errors import InputError, choose, some_of
 
@@ -12,6 +12,18 @@ Labels: TypeAlias = Literal["named", "guessed", "optional"]
 """Whether a table needs a column that is named as the label, any that could be, or none."""
 
 _MARKS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}
+
+
+class Asked(NamedTuple):
+    """What the user said of a table.
+
+    Attributes:
+        columns: The column of some roles. An empty name means that no column has that role.
+        several_labels: Whether a file may have any number of labels, whatever the cells show.
+    """
+
+    columns: Mapping[str, str] = {}
+    several_labels: bool = False
 
 
 class Roles(NamedTuple):
@@ -39,7 +51,7 @@ class Roles(NamedTuple):
 
 
 def parse(choices: Sequence[str]) -> dict[str, str]:
-    """Reads `ROLE=NAME`. An empty name means that no column has that role."""
+    """Reads `ROLE=NAME`."""
     asked = {}
     for choice in choices:
         role, equals, name = choice.partition("=")
@@ -72,6 +84,9 @@ def assign(table: Table, asked: Mapping[str, str], labels: Labels) -> Roles:
             raise InputError(f"two columns are named {plain(header[free[0]])}. Rename one.")
         if free:
             single[role] = free[0]
+    is_cut = "start" not in asked and plain(header[single["path"]]) in ALREADY_CUT
+    if is_cut or not {"start", "end"} <= single.keys():
+        single = {role: n for role, n in single.items() if role not in ("start", "end")}
     if "fold" in single and "split" not in single and _holds_splits(table, single["fold"]):
         single["split"] = single.pop("fold")
     if "label" in single or labels == "optional":

@@ -1,13 +1,13 @@
 """What a folder is: a known set, class folders, or files with a table among them."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from keras_craug.data.examples import Example, Source, canonical
-from keras_craug.data.sources import folders, layouts, manifest, named, speech_commands
-from keras_craug.data.sources.columns import Labels
+from keras_craug.data.examples import Example, Source, canonical, fragment
+from keras_craug.data.sources import folders, layouts, manifest, named, selections, speech_commands
+from keras_craug.data.sources.columns import Asked, Labels
 from keras_craug.data.sources.tables import NoHeaderError
 from keras_craug.errors import InputError, some_of
 from keras_craug.media import files
@@ -17,36 +17,56 @@ _MOST_TABLES = 12  # More than this are notes on single files.
 _AGREEMENT = 0.8
 
 
-def read(root: Path, asked: Mapping[str, str], is_wanted: Callable[[str], bool]) -> Source:
+def read(root: Path, asked: Asked, is_wanted: Callable[[str], bool]) -> Source:
     paths = folders.media_files(root, is_wanted)
-    if not asked and speech_commands.recognises(paths):
+    if not asked.columns and speech_commands.recognises(paths):
         return speech_commands.read(root, paths)
-    if not asked and (spoken_digits := named.recognise_spoken_digits(root, paths)):
+    if not asked.columns and (spoken_digits := named.recognise_spoken_digits(root, paths)):
         return spoken_digits
 
-    tables = _tables(root, is_wanted)
-    if asked:
-        if not (source := _labeled_by_tables(root, tables, asked)):
+    tables, timed = _tables(root, is_wanted), _selections(root, paths, asked, is_wanted)
+    # A label track beside a few files is somebody's note, unless nothing else labels them.
+    if timed and len({example.content for example in timed.examples}) > len(paths) / 2:
+        source = timed
+    elif asked.columns:
+        if not (labeled := _labeled_by_tables(root, tables, asked) or timed):
             raise InputError(f"--column needs a table with that column, and {root} has none.")
+        source = labeled
     else:
-        source = _from_folders_or_tables(root, paths, tables)
+        try:
+            source = _from_folders_or_tables(root, paths, tables, asked)
+        except folders.NoClassFoldersError:
+            if not timed:
+                raise
+            source = timed
     listed = {example.content for example in source.examples}
     if rest := [path.relative_to(root) for path in paths if path not in listed]:
         log.warning("Left out, as they have no label (see --unlabeled): %s", some_of(rest))
     return speech_commands.grouped_by_speaker(source)
 
 
-def _from_folders_or_tables(root: Path, paths: list[Path], tables: list[Path]) -> Source:
+def _selections(
+    root: Path, paths: list[Path], asked: Asked, is_wanted: Callable[[str], bool]
+) -> Source | None:
+    recordings = [path for path in paths if files.modality_of(path) == "audio"]
+    texts = [x for x in files.walk_all(root) if x.suffix.lower() == ".txt"] if recordings else []
+    texts = [path for path in texts if is_wanted(path.relative_to(root).as_posix())]
+    return selections.read(root, texts, recordings, asked.columns.get("label", ""))
+
+
+def _from_folders_or_tables(
+    root: Path, paths: list[Path], tables: list[Path], asked: Asked
+) -> Source:
     try:
         by_folders = folders.read(root, paths)
     except folders.NoClassFoldersError:
-        if by_tables := _labeled_by_tables(root, tables, {}):
+        if by_tables := _labeled_by_tables(root, tables, asked):
             return by_tables
         raise
     if len({example.label for example in by_folders.examples}) < 2:
-        return _labeled_by_tables(root, tables, {}) or by_folders
+        return _labeled_by_tables(root, tables, asked) or by_folders
     try:
-        by_tables = _from_tables(root, tables, {}, "optional")
+        by_tables = _from_tables(root, tables, asked, "optional")
     except InputError as error:
         log.warning("The class folders were read, and not this table: %s", error)
         return by_folders
@@ -67,16 +87,14 @@ def _tables(root: Path, is_wanted: Callable[[str], bool]) -> list[Path]:
     )
 
 
-def _labeled_by_tables(root: Path, tables: list[Path], asked: Mapping[str, str]) -> Source | None:
+def _labeled_by_tables(root: Path, tables: list[Path], asked: Asked) -> Source | None:
     """Guesses the label column only if no table names one: Kaggle's test.csv has no labels."""
     return _from_tables(root, tables, asked, "named") or _from_tables(
         root, tables, asked, "guessed"
     )
 
 
-def _from_tables(
-    root: Path, tables: list[Path], asked: Mapping[str, str], labels: Labels
-) -> Source | None:
+def _from_tables(root: Path, tables: list[Path], asked: Asked, labels: Labels) -> Source | None:
     """Joins the tables that label files here, such as train.csv and test.csv."""
     sources, errors = {}, []
     for table in tables:
@@ -121,7 +139,8 @@ def _from_tables(
     reading = "; ".join(dict.fromkeys(source.reading for source in sources.values()))
     reading += ", and splits from the tables' names" * any(map(_split_of, relative))
     unused = list(dict.fromkeys(x for source in sources.values() for x in source.unused_columns))
-    return Source.of_files(examples, str(root), reading, unused)
+    task = min((source.task for source in sources.values()), key=lambda task: task.is_exclusive)
+    return replace(Source.of_files(examples, str(root), reading, unused), task=task)
 
 
 def _locations(source: Source) -> set[str]:
@@ -134,14 +153,18 @@ def _split_of(table: Path) -> str | None:
 
 def _in_folder(root: Path, example: Example, tables_split: str | None) -> Example:
     """A table that is named for a held-out split outranks the folder that its files lie in."""
-    path = Path(example.location)
-    name = path.relative_to(root).as_posix() if path.is_relative_to(root) else example.name
+    path, name = Path(str(example.content)), example.name
+    if path.is_relative_to(root):
+        name = path.relative_to(root).as_posix() + fragment(example.span)
     split = tables_split if tables_split in ("val", "test") else example.split or tables_split
     return replace(example, name=canonical(name), split=split)
 
 
 def _reconciled(by_folders: Source, by_tables: Source) -> Source:
     """Keeps the folders' labels and takes a table's groups and splits, if the two mostly agree."""
+    # Folders cannot say what such a table does.
+    if not by_tables.task.is_exclusive or any(x.span for x in by_tables.examples):
+        return by_tables if all(x.label for x in by_tables.examples) else by_folders
     rows = {example.location: example for example in by_tables.examples}
     pairs = [(x, rows[x.location]) for x in by_folders.examples if x.location in rows]
     # A table may spell the classes otherwise, so each folder is matched with one of its labels.
@@ -159,7 +182,8 @@ def _reconciled(by_folders: Source, by_tables: Source) -> Source:
     if not any(row.group or _joint_split(own, row) != own.split for own, row in pairs):
         return by_folders
     joined = {
-        own: replace(own, group=row.group, split=_joint_split(own, row)) for own, row in pairs
+        own: replace(own, group=row.group, split=_joint_split(own, row), fold=own.fold or row.fold)
+        for own, row in pairs
     }
     return replace(
         by_folders,

@@ -7,19 +7,24 @@ from dataclasses import replace
 from keras_craug.data.examples import Example
 
 
+def in_order(folds: set[str]) -> list[str]:
+    return sorted(folds, key=lambda fold: (len(fold), fold))
+
+
 def held_out(examples: list[Example], folds: Sequence[str]) -> tuple[list[Example], str]:
     """Tests on the last fold and validates on the one before, and says so.
 
     A group that straddles folds goes with its last one.
     """
-    order = sorted(set(folds) - {""}, key=lambda fold: (len(fold), fold))
+    order = in_order(set(folds) - {""})
     splits = dict(zip(order[:0:-1], ("test", "val"), strict=False))
     ranks, last = {fold: rank for rank, fold in enumerate(["", *order])}, defaultdict[str, str](str)
     for example, fold in zip(examples, folds, strict=True):
         if example.group:
             last[example.group] = max(last[example.group], fold, key=ranks.__getitem__)
+    folds = [last[x.group] if x.group else fold for x, fold in zip(examples, folds, strict=True)]
     placed = [
-        replace(x, split=splits.get(last[x.group] if x.group else fold, "train"))
+        replace(x, split=splits.get(fold, "train"), fold=fold or None)
         for x, fold in zip(examples, folds, strict=True)
     ]
     return placed, " and ".join(

@@ -15,10 +15,17 @@ COLUMNS = {
     "participantid participant personid lesionid studyid caseid recordingid videoid srcfile fsid",
     "split": "split subset set partition usage datasplit",
     "fold": "fold kfold foldid cvfold",
+    "start": "start starttime starttimes startseconds starts begin begintime begintimes onset",
+    "end": "end endtime endtimes endseconds ends stop stoptime offset",
 }
 
+ALREADY_CUT = {"slicefilename"}
+"""Path columns whose tables give times in the recordings that their files were cut from."""
+# Raven's and BirdNET's selection tables.
+SELECTION_LABELS = "annotation label class species commonname speciescode calltype sound type"
+
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".json")
-NOT_LABELS = re.compile(r"submission|predictions|suspects", re.IGNORECASE)
+NOT_LABELS = re.compile(r"submission|predictions|suspects|corrections|to_label", re.IGNORECASE)
 """Tables that have the right columns, and are not the data's labels."""
 TABLE_FOLDERS = {"meta", "metadata", "annotations", "labels", "lists", "csv"}
 """Folders that hold a table while the files lie beside them."""

@@ -32,9 +32,7 @@ class Table(NamedTuple):
 
 def read(path: Path, fitness: Callable[[list[str]], int]) -> Table:
     """Reads a table. Its header is the row, and its delimiter the one, of the highest `fitness`."""
-    # Excel writes UTF-16 with a byte-order mark, UTF-8, or the Western code page of Windows.
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = lines_of(path)
     if path.suffix.lower() in (".json", ".jsonl"):
         table = _from_json(lines, one_per_line=path.suffix.lower() == ".jsonl")
         if fitness(table.header):
@@ -51,6 +49,12 @@ def read(path: Path, fitness: Callable[[list[str]], int]) -> Table:
     raise NoHeaderError(
         "no row names the columns. Add the header path,label or pass --column path=NAME."
     )
+
+
+def lines_of(path: Path) -> list[str]:
+    # Excel writes UTF-16 with a byte-order mark, UTF-8, or the Western code page of Windows.
+    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    return io.StringIO(text, newline=None).readlines()
 
 
 def _rows_below(lines: list[str], start: int, delimiter: str, header: list[str]) -> Table:

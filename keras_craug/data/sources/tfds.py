@@ -11,6 +11,7 @@ import numpy as np
 from keras_craug import safe_csv
 from keras_craug.data.examples import Source, split_named
 from keras_craug.data.sources import manifest
+from keras_craug.data.sources.columns import Asked
 from keras_craug.errors import InputError
 from keras_craug.progress import log
 from keras_craug.storage import atomically, cache_folder
@@ -43,7 +44,9 @@ def read(name: str) -> Source:
             rows = _write_files(tfds, builder, *keys, partial)
             safe_csv.save(partial / "manifest.csv", ("path", "label", "split"), rows)
     return replace(
-        manifest.read(folder / "manifest.csv"), origin=f"tfds:{name}", reading=f"tfds:{name}"
+        manifest.read(folder / "manifest.csv", Asked()),
+        origin=f"tfds:{name}",
+        reading=f"tfds:{name}",
     )
 
 

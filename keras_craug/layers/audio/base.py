@@ -9,7 +9,12 @@ from keras_craug.types import Tensor
 
 
 class WaveformAugmentation(RandomAugmentation):
-    """Takes mono waveforms of a fixed length, and returns float32 of that length."""
+    """Takes mono waveforms of a fixed length, and returns float32 of the same shape."""
+
+    def call(self, waveforms: Tensor, training: bool = False) -> Tensor:
+        if tuple(waveforms.shape[2:]) == (1,):
+            return super().call(waveforms[..., 0], training)[..., None]
+        return super().call(waveforms, training)
 
     def prepare(self, waveforms: Tensor) -> Tensor:
         fits = len(waveforms.shape) == 2 and bool(waveforms.shape[1])

@@ -57,15 +57,17 @@ class LogMelSpectrogram(keras.layers.Layer):
             )
         self.floor_decibels = floor_decibels
         self.filters = mel.filter_bank(sample_rate, self.window, bands, min_hertz, max_hertz)
-        self.input_spec = keras.InputSpec(ndim=2)
+        self.input_spec = keras.InputSpec(ndim=2, allow_last_axis_squeeze=True)
 
     def call(self, waveforms: Tensor, training: bool = False) -> Tensor:
-        waveforms = ops.cast(waveforms, "float32")
+        waveforms = ops.cast(
+            waveforms[..., 0] if len(waveforms.shape) == 3 else waveforms, "float32"
+        )
         # Inference is what gets exported, and mobile runtimes have no FFT.
         power = spectral.power(waveforms, self.window, self.hop, portable=not training)
         energy = ops.maximum(ops.matmul(power, self.filters), 10 ** (self.floor_decibels / 10))
         return ops.log(energy) * (10 / math.log(10))
 
     def compute_output_shape(self, input_shape: Shape) -> Shape:
-        batch, samples = input_shape
+        batch, samples = input_shape[:2]
         return batch, None if samples is None else samples // self.hop + 1, self.filters.shape[1]
