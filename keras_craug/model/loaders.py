@@ -10,7 +10,7 @@ from keras_craug.types import Tensor
 
 
 def regular(batch: Any, model: keras.Model) -> Any:
-    """Brings ragged images, and recordings with an open number of channels, to a known shape."""
+    """Brings ragged images, and recordings of any length and channels, to a known shape."""
     shape = tuple(getattr(batch, "shape", ()))
     if len(shape) == 4 and hasattr(batch, "ragged_rank"):
         import tensorflow as tf
@@ -18,15 +18,16 @@ def regular(batch: Any, model: keras.Model) -> Any:
         images = tf.image.resize(batch, _image_size(model), antialias=True)
         channels = _input_shape(model)[3:] or (shape[3] or 3,)
         return tf.ensure_shape(images, (*images.shape[:3], *channels))
-    if (
-        len(shape) == 3
-        and shape[2] is None
-        and "float" in keras.backend.standardize_dtype(batch.dtype)
-    ):
-        wanted = _input_shape(model)
-        if wanted[2:] in ((), (1,)):
-            waveforms = _of_length(ops.mean(batch, axis=-1), shape[1] or (*wanted, None, None)[1])
-            return waveforms[..., None]
+    wanted = _input_shape(model)
+    is_sound = (
+        len(shape) == 3 and shape[2] in (None, 1, 2) and wanted[1:2] and wanted[2:] in ((), (1,))
+    )
+    # Somebody else's layer may be what fits the input to the classifier.
+    is_ours = all(
+        type(x).__module__.startswith("keras_craug") for x in layers_within(model.augmentations[0])
+    )
+    if is_sound and is_ours and shape[1:] != (wanted[1], 1):
+        return _of_length(ops.mean(batch, axis=-1), wanted[1])[..., None]
     return batch
 
 

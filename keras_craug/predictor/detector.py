@@ -32,4 +32,6 @@ class Detector:
 
     def weights(self, log_odds: Tensor) -> Tensor:
         """Returns how much each window counts for each class. With nothing heard, all do alike."""
-        return ops.square(ops.clip(log_odds, 0.0, _SURE)) * float(self.guides_pooling) + _UNHEARD
+        if not self.guides_pooling:
+            return ops.ones_like(log_odds)
+        return ops.square(ops.clip(log_odds, 0.0, _SURE)) + _UNHEARD

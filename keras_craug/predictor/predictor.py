@@ -105,7 +105,7 @@ class Predictor:
     def conclude(self, totals: Tensor) -> Verdicts:
         count = len(self.task.classes)
         logits = totals[:, :count] / totals[:, count : 2 * count]
-        novelty = 0 * logits[:, 0]
+        novelty = ops.zeros_like(logits[:, 0])
         if self.novelty:
             features = totals[:, 2 * count + 2 :] / totals[:, 2 * count + 1, None]
             novelty = self.novelty(features, self.leads(logits))
@@ -113,19 +113,22 @@ class Predictor:
 
     def leads(self, logits: Tensor) -> Tensor:
         """How far the best class stands out. Where none need apply, that says nothing."""
-        lead = ops.max(logits, axis=-1) - ops.mean(logits, axis=-1)
-        return lead * float(self.task.is_exclusive)
+        if not self.task.is_exclusive:
+            return ops.zeros_like(logits[:, 0])
+        return ops.max(logits, axis=-1) - ops.mean(logits, axis=-1)
 
     def _weigh(self, features: Tensor, has_content: Tensor) -> Look:
         logits = self.classifier.get_layer("head")(features) if self._has_parts else features
         with keras.name_scope(SCOPE):
-            look, weights = {}, 0 * logits + 1
+            look, weights = {}, ops.ones_like(logits)
             if self.detector:
                 log_odds = self.detector(features)
                 look["heard"] = ops.sigmoid(log_odds) * has_content
                 weights = self.detector.weights(log_odds)
             most = ops.max(weights, axis=-1, keepdims=True)
-            weights = 0 * weights + most if self.task.is_exclusive else weights
+            weights = (
+                ops.tile(most, (1, len(self.task.classes))) if self.task.is_exclusive else weights
+            )
             sums = [weights * logits, weights, has_content, most]
             sums += [most * features] if self.novelty else []
             return look | {"sums": ops.concatenate(sums, axis=-1)}

@@ -86,6 +86,11 @@ class EarlierRun:
             elif has_test and example.split == "train":  # The data's own splits say otherwise.
                 pin = None
             pins.append(pin)
+        if not {None, "test"} & {pin for pin, x in zip(pins, examples, strict=True) if x.label}:
+            raise InputError(
+                f"{self.run.path} has learnt from every file, so none can test. Add files, or pass "
+                "--folds."
+            )
         return replace(dataset, unsplit=examples).resplit(seed, pins)
 
     def network(self) -> Earlier | None:

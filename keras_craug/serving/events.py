@@ -7,7 +7,8 @@ import scipy
 
 from keras_craug.modalities import Modality
 
-_BEGINS, _GOES_ON = 0.5, 0.25
+_BEGINS, _GOES_ON = 0.7, 0.15
+_ECHO, _SURE = 0.2, 0.95
 
 
 class Event(NamedTuple):
@@ -36,6 +37,9 @@ def joined(
     """
     centres = (starts + format.shape[0] / 2) / format.settings["sample_rate"]
     edges, events = [0, *(centres[1:] + centres[:-1]) / 2, length(format, starts)], []
+    # A loud sound also raises the classes that resemble it, though by less.
+    odds = scores / (1 - scores + 1e-9)
+    scores = np.where((odds < _ECHO * odds.max(-1, keepdims=True)) & (scores < _SURE), 0, scores)
     for label, own in zip(classes, scores.T, strict=True):
         for (run,) in scipy.ndimage.find_objects(scipy.ndimage.label(own >= _GOES_ON)[0]):
             if (confidence := float(own[run].max())) >= _BEGINS:

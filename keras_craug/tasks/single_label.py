@@ -95,9 +95,10 @@ class SingleLabel(Task):
         if self.thresholds:
             limits = np.array([self.thresholds.get(name, 0) for name in self.classes], "float32")
             has_one = np.array([name in self.thresholds for name in self.classes], "float32")
-            probabilities += ops.where(probabilities >= limits, has_one, -has_one)
-        best = ops.cast(ops.argmax(probabilities, axis=-1), "int32")
-        return ops.equal(best[:, None], np.arange(len(self.classes), dtype="int32"))
+            probabilities += has_one * (2 * ops.cast(probabilities >= limits, "float32") - 1)
+        # Keras's argmax holds an operation that ONNX lacks.
+        is_best = ops.cast(probabilities >= ops.max(probabilities, -1, keepdims=True), "float32")
+        return ops.equal(is_best * ops.cumsum(is_best, axis=-1), 1.0)
 
     def _confidences(self, probabilities: np.ndarray, chosen: np.ndarray) -> np.ndarray:
         return probabilities[chosen]

@@ -87,7 +87,7 @@ def supplied(folder: Path | None, rate: int) -> list[np.ndarray]:
 
 
 def made_up(samples: int, rate: int, random: np.random.Generator) -> np.ndarray:
-    """Returns noise of a random colour, which may hum and may swell and fade."""
+    """Returns noise of a random colour, which may hum, swell and fade, or hold knocks."""
     hertz = np.fft.rfftfreq(samples, 1 / rate)
     octaves = np.log2(np.maximum(hertz, 30) / 30)
     knots = np.linspace(0, octaves[-1], random.integers(3, 24))
@@ -103,7 +103,21 @@ def made_up(samples: int, rate: int, random: np.random.Generator) -> np.ndarray:
     noise *= 10 ** (
         np.interp(np.linspace(0, len(swells) - 1, samples), range(len(swells)), swells) / 20
     )
+    if random.random() < 0.3:
+        noise += noise.std() * _knocks(samples, rate, random)
     return (noise / noise.std()).astype("float32")
+
+
+def _knocks(samples: int, rate: int, random: np.random.Generator) -> np.ndarray:
+    """Returns a few short rings at no steady beat, like the handling of things in a room."""
+    track, time = np.zeros(samples), np.arange(min(rate // 4, samples)) / rate
+    for start in random.integers(samples, size=random.integers(1, 3 + 2 * samples // rate)):
+        hertz = np.exp(random.uniform(np.log(100), np.log(rate / 2), (8, 1)))
+        modes = np.sin(2 * np.pi * hertz * time) * np.exp(
+            -time / random.uniform(0.003, 0.04, (8, 1))
+        )
+        track[start:][: len(time)] += (random.uniform(0.5, 4) * modes.sum(0))[: samples - start]
+    return track
 
 
 def _faint(dataset: Dataset) -> list[str]:

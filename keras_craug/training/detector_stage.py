@@ -20,7 +20,7 @@ def fit(plan: Plan, fitted: Fitted, found: Excerpts) -> Detector:
     windows, marks, folds = scenes.compose(plan, found, labels)
     features = fitted.mean_features(Inputs.of_arrays(windows))[:, None]
     space = Space.of(features, [0])
-    ridge = Ridge(Equations(space(features)[None], np.ones(len(folds)), folds), Penalties(0.3))
+    ridge = Ridge(Equations(space(features)[None], np.ones(len(folds)), folds), Penalties(1.0))
     scale, offsets = calibration.fit_sigmoids(ridge.out_of_fold(marks), marks)
     kernel, bias = ridge.solve(marks)
     kernel = scale * space.scale * space.basis @ kernel * marks.any(0)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
+import scipy
 
 from keras_craug.data import Dataset
 from keras_craug.data.examples import LEARNT
@@ -61,9 +62,8 @@ def find(plan: Plan, dataset: Dataset, features: Features | None) -> Excerpts:
 
 
 def _crude(dataset: Dataset, inputs: Inputs) -> Iterator[np.ndarray]:
-    """Yields the mean, deviation and maximum over time of each window's coarse spectrogram."""
+    """Yields the mean, deviation and maximum over time of each window's spectrogram."""
     for content in inputs.contents():
-        levels = np.stack(
-            [dataset.format.fingerprint(x.content) for x in dataset.format.windows(content)]
-        )
-        yield np.stack([levels.mean(1), levels.std(1), levels.max(1)], axis=1).astype("float16")
+        windows = np.stack([window.content for window in dataset.format.windows(content)])
+        levels = np.log(scipy.signal.spectrogram(windows, nperseg=128)[2] + 1e-10)
+        yield np.stack([levels.mean(-1), levels.std(-1), levels.max(-1)], 1).astype("float16")

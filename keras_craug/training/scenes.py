@@ -11,7 +11,7 @@ from keras_craug.training.plan import Plan
 
 _MOST_EVENTS, _MIXTURES, _EMPTY_SCENES = 600, (200, 800), (300, 600)
 _SIGNAL_TO_NOISE, _NOISE_DECIBELS = (-3, 25), (-65, -15)
-_SHARE_OF_PAIRS, _SHARE_OF_OWN_NOISE = 0.2, 0.4
+_SHARE_OF_PAIRS, _SHARE_OF_OWN_NOISE, _SHARE_CUT_OFF = 0.2, 0.4, 0.2
 
 
 class Scenes(NamedTuple):
@@ -65,6 +65,9 @@ def compose(plan: Plan, found: Excerpts, labels: np.ndarray) -> Scenes:
         )
     for number in range(np.clip(len(events), *_EMPTY_SCENES)):
         empty = noise() * _gain(random, _NOISE_DECIBELS) * (number % 50 > 0)
+        if random.random() < _SHARE_CUT_OFF:  # Recordings drop out, and short ones are padded.
+            first, last = np.sort(random.integers(-samples // 2, 3 * samples // 2, 2)).clip(0)
+            empty[:first], empty[last:] = 0, 0
         scenes.append((empty, marks[0] & False, random.choice(folds)))
     windows, all_marks, all_folds = zip(*scenes, strict=True)
     return Scenes([x.astype("float32") for x in windows], np.array(all_marks), np.array(all_folds))

@@ -35,7 +35,7 @@ TASKS = {
     for kind in ("events", "weak", "pairs")
     for search in ("", "_search")
 }
-_WORDS, _PEERS_THRESHOLDS = 400, (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95)
+_WORDS, _PEERS_SHIFTS = 400, np.arange(-4, 4.5, 0.5).tolist()
 
 Scorer = Callable[[list[np.ndarray]], list[np.ndarray]]
 """Gives `(windows, classes)` probabilities for each of some recordings."""
@@ -57,7 +57,7 @@ def measure(name: str, places: Mapping[str, str], options: dict[str, Any], _: Pa
         )
     source = Source("audio", train)
     dataset = recipe.decode_for(asked, source, None).without_test(asked.seed)
-    scorer, thresholds, stages = (_sliding_window if is_peer else _ours)(asked, dataset)
+    scorer, shifts, stages = (_sliding_window if is_peer else _ours)(asked, dataset)
 
     clips, at_once = soundscapes.clips(test), 10 if sounds == "words" else 4
     clips = [clips[n] for n in np.resize(random.permutation(len(clips)), 12 * at_once * 2)]
@@ -69,8 +69,7 @@ def measure(name: str, places: Mapping[str, str], options: dict[str, Any], _: Pa
     starts = [np.array([x.start for x in dataset.format.windows(x)]) for x in recordings]
     probabilities, hours = scorer(recordings), sum(map(len, noises)) / RATE / 3600
 
-    def scores(threshold: float) -> dict[str, float]:
-        shift = scipy.special.logit(threshold)
+    def scores(shift: float) -> dict[str, float]:
         shifted = (scipy.special.expit(scipy.special.logit(x) - shift) for x in probabilities)
         found = [
             events.joined("", dataset.format, *x, dataset.classes)
@@ -82,11 +81,11 @@ def measure(name: str, places: Mapping[str, str], options: dict[str, Any], _: Pa
             "f1": 2 * hits / (said + len(clips)),
             "recall": hits / len(clips),
             "false_an_hour": sum(false) / hours,
-            "threshold": threshold,
+            "shift": shift,
             **{f"false_in_{x}": sum(false[3 * n :][:3]) for n, x in enumerate(NOISES[search])},
         }
 
-    return Record({"outcome": stages}, max(map(scores, thresholds), key=lambda x: x["f1"]))
+    return Record({"outcome": stages}, max(map(scores, shifts), key=lambda x: x["f1"]))
 
 
 def _corpus(
@@ -123,7 +122,7 @@ def _ours(options: Options, dataset: Dataset) -> tuple[Scorer, Sequence[float], 
         features = fitted.features(Inputs.of_arrays(recordings), exact=True)
         return [scipy.special.expit(np.asarray(fitted.predictor.detector(x))) for x in features]
 
-    return scorer, [0.5], [*map(str, fitted.stages)]
+    return scorer, [0], [*map(str, fitted.stages)]
 
 
 def _sliding_window(options: Options, dataset: Dataset) -> tuple[Scorer, Sequence[float], list]:
@@ -144,7 +143,7 @@ def _sliding_window(options: Options, dataset: Dataset) -> tuple[Scorer, Sequenc
     def scorer(recordings: list[np.ndarray]) -> list[np.ndarray]:
         return [model.predict_proba(scaled(x))[:, :-1] for x in encode(recordings)]
 
-    return scorer, _PEERS_THRESHOLDS, []
+    return scorer, _PEERS_SHIFTS, []
 
 
 def _pairs(

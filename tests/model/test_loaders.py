@@ -73,4 +73,5 @@ def test_the_preprocessor_of_a_kerashub_task_is_not_skipped(tmp_path):
         import tensorflow as tf
 
         model.export(tmp_path, verbose=False)
-        np.testing.assert_allclose(tf.saved_model.load(tmp_path).serve(images), expected, atol=1e-5)
+        exported = tf.saved_model.load(tmp_path)
+        np.testing.assert_allclose(exported.serve(images), expected, atol=1e-5)

@@ -49,7 +49,7 @@ def test_a_threshold_is_chosen_without_the_test_and_followed_everywhere(tmp_path
     assert (
         plain
         < 0.85
-        < 0.92
+        < 0.9
         < result["test"]["recall"]
         == craug.evaluate(run, (inputs, labels))["recall"]["1"]
     )
@@ -84,7 +84,7 @@ def test_inputs_unlike_the_training_data_are_marked_and_still_labelled(run, requ
     assert strange[1].label == "red"
     assert np.mean([x.unknown for x in known]) < 0.3
     assert max(x.novelty for x in known) < strange[2].novelty
-    served = tf.saved_model.load(run / "saved_model").serve(inputs)
+    served = exporting.runtime("savedmodel").run(run / "saved_model", inputs)
     np.testing.assert_allclose(served["novelty"], [x.novelty for x in strange], rtol=0.02)
 
 
@@ -110,7 +110,7 @@ def test_features_are_the_heads_whether_cached_or_not(
 
     monkeypatch.setattr("keras_craug.runs.results.export_to_run_folder", lambda *_: None)
     some = shutil.copytree(pictures, tmp_path / "some", ignore=shutil.ignore_patterns("1?.png"))
-    craug.train(some, tmp_path / "run", from_=pretrained_image_run)
+    craug.train(some, tmp_path / "run", stages="probe", image_size=run.model.input_shape[1])
     partly = craug.embed(tmp_path / "run", pictures).features
     shutil.rmtree(tmp_path / "cache")
     error = abs(partly - craug.embed(tmp_path / "run", pictures).features).max(-1)

@@ -42,7 +42,7 @@ def test_events_are_found_timed_streamed_and_written_so_that_they_read_back(
     assert near(found) == [(3, 3.4, "low"), (32.6, 33, "high")]
 
     monkeypatch.setattr(decoding, "_SECONDS_WORTH_STREAMING", 1)
-    monkeypatch.setattr(Audio, "decode", None)
+    monkeypatch.setattr(Audio, "decode", lambda *_: pytest.fail("It was read whole."))
     places = {"audacity": folder, "raven": tmp_path / "raven", "timeline": tmp_path / "pictures"}
     assert craug.predict(pretrained_audio_run, folder, **places) == found
     assert (tmp_path / "pictures/night.png").stat().st_size > 10_000
@@ -132,6 +132,6 @@ def test_a_background_class_is_told_by_its_name_its_quiet_or_the_user(
 
 
 def test_neighbouring_windows_are_joined_and_a_weak_one_starts_nothing():
-    scores = np.array([[0.9, 0.3, 0.8, 0, 0.3, 0], [0, 0, 0.6, 0, 0, 0.7]]).T
+    scores = np.array([[0.9, 0.3, 0.8, 0, 0.3, 0], [0.5, 0, 0.75, 0, 0, 0.7]]).T
     found = events.joined("a", Audio(10, 20), np.arange(6) * 10, scores, ["x", "y"])
-    assert [x[1:] for x in found] == [(0, 3.5, "x", 0.9), (2.5, 3.5, "y", 0.6), (5.5, 7, "y", 0.7)]
+    assert [x[1:] for x in found] == [(0, 3.5, "x", 0.9), (2.5, 3.5, "y", 0.75), (5.5, 7, "y", 0.7)]

@@ -148,7 +148,9 @@ def test_a_new_class_alone_joins_the_earlier_files_and_the_network_goes_on(
         return train(model, *arguments)
 
     monkeypatch.setattr(network_stage.loop, "train", watching)
-    metrics = craug.train(new, tmp_path / "run", from_=image_run, epochs=1, augment="none", views=1)
+    metrics = craug.train(
+        new, tmp_path / "run", from_=image_run, epochs=10, augment="none", views=1
+    )
     assert metrics["test_recall"] == dict.fromkeys(["blue", "green", "red", "white"], 1)
     helpers.assert_same_weights(
         starts[0], craug.load(image_run).model.get_layer("encoder").get_weights()
