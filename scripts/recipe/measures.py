@@ -8,11 +8,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import keras
 import numpy as np
 import peer_tasks
 import scratch_tasks
 from sklearn.metrics import roc_auc_score
 
+import keras_craug as craug
 from keras_craug import storage
 from keras_craug.data import Dataset
 from keras_craug.experiments import controls, records, trials
@@ -27,18 +29,39 @@ def from_scratch(
 ) -> Record:
     task = scratch_tasks.TASKS[name]
     options = scratch_tasks.OPTIONS[task.corpus] | options
+    is_own_fit = options.pop("own_fit", False)
     method, asked = options.pop("method", controls.DEFAULT), Options(**options)
     cache = storage.cache_folder() / f"recipe-{task.corpus}.npz"
     splits, spare, is_wrong = scratch_tasks.draw(
         task, scratch_tasks.corpus(places[task.corpus], cache), asked.seed
     )
     dataset = recipe.load_for(asked, splits, spare if task.unlabeled else None)
+    if is_own_fit:
+        return _own_fit(dataset, asked.seed)
     record, fitted = trials.train_and_test(*controls.arrange(method, asked, dataset), checkpoint)
     if is_wrong.any():
         inputs, labels = splits["train"]
         doubt = dataset.task.doubt(fitted.predictor.logits(inputs), labels)
         record.scores["suspects_auc"] = float(roc_auc_score(is_wrong, doubt))
     return record
+
+
+def _own_fit(data: Dataset, seed: int) -> Record:
+    """What the manual tells a user to write, with the network that the command would train."""
+    keras.utils.set_random_seed(seed)
+    network = craug.backbones.small_convnet(data.format.shape, len(data.classes))
+    classifier = keras.Sequential(
+        [keras.Input(data.format.shape), keras.layers.Rescaling(1 / 127.5, -1), network]
+    )
+    model = craug.RecipeModel(classifier, craug.presets.image(data.format.size))
+    model.fit(
+        data.tf_dataset("train", seed=seed), validation_data=data.tf_dataset("val"), verbose=0
+    )
+    logits = model.predict(data.tf_dataset("test", 256), verbose=0)
+    is_right = logits.argmax(-1) == data.labels[indices := data.indices("test")]
+    return Record(
+        {"own_fit": True}, {"accuracy": float(is_right.mean())}, records.outcomes(indices, is_right)
+    )
 
 
 def beside_peer(
@@ -63,7 +86,7 @@ def beside_peer(
 
 def _peer(python: str, flags: list[str], dataset: Dataset) -> Record:
     """The peer learns from the training and the validation split, and hears whole recordings."""
-    learnt, tested = np.union1d(*map(dataset.indices, ("train", "val"))), dataset.indices("test")
+    learnt, tested = dataset.indices("train", "val"), dataset.indices("test")
     length = max(dataset.format.shape[0], int(np.median(dataset.store.lengths)))
     rate = dataset.format.settings.get("sample_rate", 0)
     whole = replace(dataset, format=replace(dataset.format, samples=length)) if rate else dataset

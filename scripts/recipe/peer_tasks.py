@@ -85,6 +85,14 @@ def digits(random: np.random.Generator) -> list[Source]:
     return [_with(source, _take(source.examples[:400], 300, random), source.examples[-400:])]
 
 
+def ultrasound(data: str, random: np.random.Generator) -> list[Source]:
+    """Tests on a third. Loading then leaves the test pictures' many copies out of training."""
+    source = sources.read(data)
+    scans = [x for x in source.examples if x.split is None]
+    scans = [scans[n] for n in random.permutation(len(scans))]
+    return [_with(source, scans[len(scans) // 3 :], scans[: len(scans) // 3])]
+
+
 TASKS = {
     "flowers_250": Task(("flowers_250", "flowers"), flowers),
     "cifar_2000": Task(("cifar",), cifar),
@@ -94,6 +102,7 @@ TASKS = {
     "words_400": Task(("speech",), partial(drawn, count=400)),
     "words_800_wrong": Task(("speech",), partial(drawn, count=800, wrong=0.3)),
     "esc10": Task(("esc10",), esc10),
+    "ultrasound": Task(("busi",), ultrasound),
     "digits_300": Task((), digits),
     "fsdd_speakers_120": Task(("fsdd_speakers",), partial(drawn, count=120)),
     "fsdd_400_wrong": Task(("fsdd",), partial(drawn, count=400, wrong=0.3)),

@@ -16,6 +16,7 @@ import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 
+import event_tasks
 import measures
 import peer_tasks
 import scratch_tasks
@@ -32,6 +33,8 @@ def planned(places: dict[str, str]) -> Iterator[runner.Experiment]:
             options = plan["methods"][method] | {"seed": seed}
             if task in scratch_tasks.TASKS:
                 measure, needed = measures.from_scratch, {scratch_tasks.TASKS[task].corpus}
+            elif task in event_tasks.TASKS:
+                measure, needed = event_tasks.measure, event_tasks.TASKS[task]
             else:
                 measure, needed = measures.beside_peer, {*peer_tasks.TASKS[task].corpora}
             if needed | ({"peers"} if "peer" in options else set()) <= places.keys():
