@@ -55,7 +55,7 @@ class Options:
         le=500_000,
     )
     clip_seconds: float | None = _option(
-        None, "Default: covers 95% of recordings, up to 4.", ge=0.05, le=600
+        None, "Default: covers 95% of recordings, up to 4; 2 if most are long.", ge=0.05, le=600
     )
     group_pattern: str | None = _option(
         None, "A regex. Paths with the same first capture stay in one split."

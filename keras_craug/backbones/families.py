@@ -11,7 +11,7 @@ from keras import layers
 
 from keras_craug.backbones import front_ends
 from keras_craug.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STDDEV, standardizing
-from keras_craug.backbones.transformer import Positions
+from keras_craug.backbones.transformer import Patches, Positions
 from keras_craug.types import ModalityName, Tensor
 
 Read: TypeAlias = Callable[[str], np.ndarray]
@@ -128,7 +128,7 @@ class Vit(Family):
 
     def embed(self, inputs: Tensor, read: Read) -> Tensor:
         width, rows = self.sizes.width, inputs.shape[1] // self.patch
-        patches = layers.Conv2D(width, self.patch, self.patch, name="patches")
+        patches = Patches(width, self.patch, self.patch, name="patches")
         positions = Positions(class_token=True, name="positions")
         tokens = positions(layers.Reshape((rows * rows, width))(patches(inputs)))
 

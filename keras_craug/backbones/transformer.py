@@ -87,6 +87,21 @@ def gelu(x: Tensor) -> Tensor:
 
 
 @register
+class Patches(layers.Conv2D):
+    """A convolution whose stride is its size, as one matrix product.
+
+    On a single image oneDNN has no fast kernel for it, and takes six times as long as all blocks.
+    """
+
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        (_, height, width, channels), side = inputs.shape, self.strides[0]
+        strips = ops.reshape(inputs, (-1, side, width // side, side * channels))
+        patches = ops.reshape(ops.swapaxes(strips, 1, 2), (-1, side * side * channels))
+        tokens = ops.matmul(patches, ops.reshape(kernel, (-1, self.filters)))
+        return ops.reshape(tokens, (-1, height // side, width // side, self.filters))
+
+
+@register
 class Positions(layers.Layer):
     """Adds a learnt vector to each token.
 

@@ -45,7 +45,8 @@ def load(
         image_size: Side that images are resized to. By default their own, within limits.
         sample_rate: Rate that recordings are resampled to, by default their own up to 16 kHz, or
             more if a class sounds higher. For arrays, the rate that they are at.
-        clip_seconds: Length of a clip. By default it covers 95% of the recordings, up to 4 s.
+        clip_seconds: Length of a clip. By default it covers 95% of the recordings, up to 4 s,
+            and is 2 s if most of them pass 10 s.
         group_pattern: A regular expression. Files whose paths give the same first capture stay
             in one split.
         skip_unreadable: Whether to leave out unreadable files rather than stop.

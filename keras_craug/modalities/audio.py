@@ -39,6 +39,8 @@ if TYPE_CHECKING:
 
 _EXAMINED_PER_CLASS, _SECONDS_EXAMINED = 5, 20
 _SHORTEST_DEFAULT_CLIP, _LONGEST_DEFAULT_CLIP = 0.3, 4.0
+# No clip covers such a recording, and a short one places its events better.
+_LONG_RECORDING, _CLIP_OF_LONG_RECORDINGS = 10.0, 2.0
 _SECONDS_ON_A_PAGE, _RATE_ON_A_PAGE, _HIGHEST_AUDIBLE_RATE = 10, 24_000, 48_000
 _PRESETS_WITHOUT_EXTRAS = ("none", "paper")
 
@@ -81,6 +83,8 @@ class Audio(Modality):
             covering_most = np.quantile([header.seconds for header in headers], 0.95)
             seconds = math.ceil(round(covering_most * 10, 3)) / 10
             seconds = min(max(seconds, _SHORTEST_DEFAULT_CLIP), _LONGEST_DEFAULT_CLIP)
+            if statistics.median(header.seconds for header in headers) > _LONG_RECORDING:
+                seconds = _CLIP_OF_LONG_RECORDINGS
         return cls(sample_rate, round(seconds * sample_rate))
 
     @classmethod

@@ -221,7 +221,7 @@ class CRAugModel(keras.Model):
         served = self.classifier
         if loaders.preprocessor_of(served) is not None:
             inputs = keras.Input((None, None, served.input_shape[-1]))
-            served = keras.Model(inputs, served(loaders.preprocessed(served, inputs)))
+            served = keras.Model(inputs, served(loaders.preprocessed(served, inputs), training=False))
         with sublayers.computing_in_float32(served):
             served.export(filepath, *args, **kwargs)
 

@@ -80,7 +80,7 @@ def unknowns(source: Source, hidden: int, seed: int) -> tuple[float, ...]:
 
 
 def labelling(places: dict[str, str], seed: int) -> tuple[float, ...]:
-    """Returns the test accuracy with 40 labels, with 40 more that we chose, and with 40 at random."""
+    """Returns the accuracy with 40 labels, with 40 more of our choice, and with 40 at random."""
     (few,), (clean,) = (
         peer_tasks.TASKS[x].sources(places, seed) for x in ("cifar_40_labels", "cifar_2000")
     )

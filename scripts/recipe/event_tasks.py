@@ -20,6 +20,7 @@ from sklearn.multiclass import OneVsRestClassifier
 from soundscapes import RATE
 
 from keras_craug.data import Dataset, sources
+from keras_craug.data.copies import Copies
 from keras_craug.data.examples import Example, Source
 from keras_craug.experiments.records import Record
 from keras_craug.options import Options
@@ -56,7 +57,10 @@ def measure(name: str, places: Mapping[str, str], options: dict[str, Any], _: Pa
             [x[1] for x in halves],
         )
     source = Source("audio", train)
-    dataset = recipe.decode_for(asked, source, None).without_test(asked.seed)
+    dataset = recipe.decode_for(asked, source, None)
+    if kind == "weak":  # The files share stretches of noise, for which they would count as copies.
+        dataset = replace(dataset, copies=Copies(np.arange(len(train)), []))
+    dataset = dataset.without_test(asked.seed)
     scorer, shifts, stages = (_sliding_window if is_peer else _ours)(asked, dataset)
 
     clips, at_once = soundscapes.clips(test), 10 if sounds == "words" else 4
