@@ -17,7 +17,7 @@ validation:
   omitted_files: warn
 nav:
   - index.md
-  - Guides: [images.md, audio.md, text.md, model.md, deployment.md, devices.md, ecosystem.md]
+  - Guides: [images.md, audio.md, review.md, events.md, text.md, model.md, deployment.md, devices.md, ecosystem.md]
   - Reference: [data.md, copies.md, runs.md, augmentation.md, gallery.md, commands.md, api.md]
   - Evidence: [recipe.md, scratch.md, reproduction.md, theory.md, performance.md]
   - architecture.md

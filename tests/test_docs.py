@@ -64,9 +64,11 @@ RESULTS = {
     "images.md": lambda x: x.scores["test_examples"] == 6 and "new_photos" in x.answer.path,
     "model.md": lambda x: (
         "unlabeled_loss" in x.model.history.history
+        and x.page.exists()
         and is_blind_to_mirrors("saved_models/invariant")
         and len(x.pretrained.trainable_weights) == 2
     ),
+    "review.md": lambda x: x.answer.by_class["red"] > 0.5 and len(x.features) == len(x.paths) == 20,
     "text.md": lambda x: has_trained(x.model) and x.model.history.history["consistency_loss"][0],
 }
 
