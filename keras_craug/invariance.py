@@ -90,7 +90,7 @@ class OrbitAverage(keras.Model):
         shape = getattr(self.classifier, "input_shape", (None, None))
         if None not in shape[1:]:  # Keras exports a subclassed model only once it has been called.
             self(keras.KerasTensor(shape))
-        with sublayers.computing_in_float32(self.classifier):
+        with sublayers.exportable(self.classifier):
             super().export(*args, **kwargs)
 
     def get_config(self) -> dict[str, Any]:

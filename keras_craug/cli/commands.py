@@ -217,7 +217,7 @@ def export(
     format: Annotated[str, Option(help="savedmodel, litert or onnx.")] = "savedmodel",
     average: Annotated[str | None, Option(help="mirror, quarter_turns or dihedral.")] = None,
     int8: Annotated[bool, Option("--int8", help="Quantize a LiteRT model.")] = False,
-    data: Annotated[str | None, Option(help="The run's data, for --int8, if it moved.")] = None,
+    data: Annotated[str | None, Option(help="The run's data, if it moved.")] = None,
 ) -> None:
     """Export a run's model, and check the export in its own runtime."""
     with running():

@@ -151,6 +151,9 @@ class _Finder:
         for path in (folder / written, Path(written)):
             if found := self.by_location.get(_plain(os.path.abspath(path))):  # noqa: PTH100
                 return found
-        parts = written.split("/")
+        path, parts = Path(written.partition("#t=")[0]), written.split("/")
+        is_whole = path.is_absolute() or parts[0].endswith(":")
+        if not is_whole or (path.parent.is_dir() and not path.exists()):
+            return []
         endings = ("/".join(parts[start:]) for start in range(1, len(parts)))
         return next((self.by_name[name] for name in endings if name in self.by_name), [])

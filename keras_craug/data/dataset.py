@@ -151,13 +151,19 @@ class Dataset:
     def fold(self, index: int, count: int, seed: int) -> Self:
         """Returns the dataset with one of `count` folds as its test.
 
-        A class that lies in that fold alone is learnt and not tested.
+        A class that lies in that fold alone is learnt and not tested, and so are its groups.
         """
         folds, named_in = self.folds(count, seed), self.task.named_in
         others = (x for n, x in enumerate(self.unsplit) if folds.get(n) != index)
         learnt = {name for example in others for name in named_in(example.label)}
         inside = [n for n, fold in folds.items() if fold == index]
-        tested = {n for n in inside if learnt.issuperset(named_in(self.unsplit[n].label))}
+        lone = [n for n in inside if not learnt.issuperset(named_in(self.unsplit[n].label))]
+        sets, groups = self.copies.sets[lone], {self.unsplit[n].group for n in lone} - {None}
+        tested = {
+            n
+            for n in inside
+            if self.copies.sets[n] not in sets and self.unsplit[n].group not in groups
+        }
         return self._split(self._testing(tested), seed)
 
     def without_test(self, seed: int) -> Self:

@@ -122,5 +122,6 @@ def unsplit(
 
 def listing(source: Source, group_pattern: str | None) -> tuple[Source, list[Example]]:
     """Returns the source with its groups, and its examples in an order that depends on names."""
-    source = replace(source, examples=splits.grouped_by(source.examples, group_pattern))
+    grouped = splits.grouped_by(source.examples, group_pattern)
+    source = replace(source, examples=splits.with_recordings_whole(grouped))
     return source, sorted(source.examples, key=lambda example: (example.name, example.label))

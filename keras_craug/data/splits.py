@@ -49,6 +49,22 @@ def grouped_by(
     ]
 
 
+def with_recordings_whole(examples: list[Example]) -> list[Example]:
+    """Merges the groups that share a recording, as two speakers in a conversation do."""
+    pairs = sorted({(x.group, str(x.content)) for x in examples if x.span and x.group})
+    if not pairs:
+        return examples
+    (groups, first), (_, second) = (
+        np.unique(x, return_inverse=True) for x in zip(*pairs, strict=True)
+    )
+    sets, leaders = (
+        components(2 * len(pairs), first, len(pairs) + second).tolist(),
+        dict[int, str](),
+    )
+    merged = {x: leaders.setdefault(n, x) for x, n in zip(groups.tolist(), sets, strict=False)}
+    return [replace(x, group=merged.get(x.group, x.group)) for x in examples]
+
+
 def assign(
     examples: Sequence[Example],
     digests: Sequence[str],
@@ -92,8 +108,9 @@ def assign(
         if split == UNLABELED and (copies[index] in sets or example.group in groups):
             splits[index] = EXCLUDED
         elif split in ("val", "test"):
-            splits[index] = DUPLICATE if (copies[index], example.label) in counted else split
-            counted.add((copies[index], example.label))
+            key = copies[index], example.label, example.span
+            splits[index] = DUPLICATE if key in counted else split
+            counted.add(key)
     assigned = [str(split) for split in splits]
     check(examples, assigned, task, needed)
     return assigned

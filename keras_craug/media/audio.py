@@ -46,7 +46,7 @@ def read(path: Path, sample_rate: int, seconds: float = math.inf) -> np.ndarray:
 def stream(path: Path, sample_rate: int) -> Iterator[np.ndarray]:
     """Yields a recording in blocks of a few seconds."""
     if _is_big_endian(path):
-        yield libsndfile.read(path, sample_rate)
+        yield from libsndfile.stream(path, sample_rate)
         return
     with _opened(path) as track:
         resampler, mono = soxr.ResampleStream(track.rate, sample_rate, 1), None

@@ -20,20 +20,16 @@ def probe(path: Path) -> Header:
         return Header((sound.frames,), sound.samplerate)
 
 
-def read(path: Path, sample_rate: int) -> np.ndarray:
-    """Returns the mean of the channels. For an MP3, the blocks' size is part of the result."""
+def stream(path: Path, sample_rate: int) -> Iterator[np.ndarray]:
+    """Yields the mean of the channels. For an MP3, the blocks' size is part of the result."""
     with _opened(path) as sound:
-        resampler = soxr.ResampleStream(sound.samplerate, sample_rate, 1)
-        parts, last = [], False
+        resampler, last = soxr.ResampleStream(sound.samplerate, sample_rate, 1), False
         while not last:
             block = sound.read(_BLOCK_SAMPLES, dtype="float32", always_2d=True).mean(axis=1)
-            last = len(block) < _BLOCK_SAMPLES
-            same_rate = sound.samplerate == sample_rate
-            parts.append(block if same_rate else resampler.resample_chunk(block, last=last))
-    waveform = np.concatenate(parts)
-    if not np.isfinite(waveform).all():
-        raise InputError("it holds samples that are not finite")
-    return waveform
+            if not np.isfinite(block).all():
+                raise InputError("it holds samples that are not finite")
+            last, same_rate = len(block) < _BLOCK_SAMPLES, sound.samplerate == sample_rate
+            yield block if same_rate else resampler.resample_chunk(block, last=last)
 
 
 @contextlib.contextmanager

@@ -111,9 +111,7 @@ class Audio(Modality):
     def decode(self, content: Path | np.ndarray) -> np.ndarray:
         if isinstance(content, np.ndarray):
             return content
-        from keras_craug.media import audio, libsndfile
-
-        return (libsndfile if self.uses_libsndfile else audio).read(content, self.sample_rate)
+        return np.concatenate([*self.stream(content)])
 
     def piece(self, content: np.ndarray, span: Span | None) -> np.ndarray:
         if not span:
@@ -122,11 +120,9 @@ class Audio(Modality):
         return content[start : max(round(span[1] * self.sample_rate), start + 1)].copy()
 
     def stream(self, path: Path) -> Iterator[np.ndarray]:
-        from keras_craug.media import audio
+        from keras_craug.media import audio, libsndfile
 
-        yield from (
-            [self.decode(path)] if self.uses_libsndfile else audio.stream(path, self.sample_rate)
-        )
+        return (libsndfile if self.uses_libsndfile else audio).stream(path, self.sample_rate)
 
     def windows(self, content: Content) -> Iterator[Window]:
         """Yields half-overlapping clips that cover a recording, or centres a short one."""

@@ -6,15 +6,16 @@ from keras_craug.media.tones import Tones
 
 _ORIENTATION_TAG = 0x0112
 _IFD_ENTRY_BYTES = 12
-_PNG_DEPTH, _PNG_COLOUR_TYPE = 24, 25
+_PNG_DEPTH, _PNG_COLOUR_TYPE, _BMP_DEPTH = 24, 25, 28
 _SEARCHED_BYTES = 2**17
-
-# What precedes the TIFF structure in JPEG, PNG and WebP files, and how far from it that starts.
-_EXIF_MARKERS = ((b"Exif\0\0", 6), (b"eXIf", 4), (b"EXIF", 8))
+_TIFF_STARTS = (b"II*\0", b"MM\0*")
+_GIF_CONTROL = b"\x21\xf9\x04"
 
 
 def decode(encoded: tf.Tensor, tones: Tones) -> tf.Tensor:
     """Returns upright float32 RGB."""
+    with tf.control_dependencies([_refuse_what_differs(encoded)]):
+        encoded = tf.identity(encoded)
     image = tf.cond(
         tf.io.is_jpeg(encoded),
         # TensorFlow's default transform is a faster one that Pillow does not use.
@@ -23,6 +24,22 @@ def decode(encoded: tf.Tensor, tones: Tones) -> tf.Tensor:
     )
     image = tf.ensure_shape(tf.cast(image, tf.float32), (None, None, 3))
     return _upright(image, _orientation(encoded))
+
+
+def _refuse_what_differs(encoded: tf.Tensor) -> tf.Operation:
+    """TensorFlow ignores a BMP's palette and a GIF's transparency, and says nothing."""
+    depth = tf.strings.substr(encoded + b" " * 30, _BMP_DEPTH, 1)
+    is_odd_bmp = (tf.strings.substr(encoded, 0, 2) == b"BM") & (depth != b"\x18")
+    is_transparent = _after(encoded, _GIF_CONTROL, 1)[0] % 2 == 1
+    is_odd_gif = (tf.strings.substr(encoded, 0, 3) == b"GIF") & is_transparent
+    message = "Send a BMP that is not 24-bit, or a transparent GIF, as a PNG."
+    return tf.debugging.Assert(~(is_odd_bmp | is_odd_gif), [message])
+
+
+def _after(encoded: tf.Tensor, marker: bytes, count: int) -> tf.Tensor:
+    """Returns the bytes that follow a marker's first occurrence, and zeros where there are none."""
+    rest = tf.concat([tf.strings.split(encoded, marker, maxsplit=1), [b""]], axis=0)[1]
+    return tf.cast(tf.io.decode_raw(rest, tf.uint8, fixed_length=count), tf.int64)
 
 
 def _decode_other(encoded: tf.Tensor, tones: Tones) -> tf.Tensor:
@@ -52,42 +69,29 @@ def _scaled(png: tf.Tensor, tones: Tones) -> tf.Tensor:
 
 
 def _orientation(encoded: tf.Tensor) -> tf.Tensor:
-    """Returns the EXIF orientation, or 0 if there is none."""
+    """Returns the orientation in the EXIF data or else in the XMP, or 0 if there is none."""
     # WebP keeps its metadata after the pixels.
     is_webp = tf.strings.substr(encoded, 0, 4) == b"RIFF"
-    searched = tf.where(is_webp, tf.strings.length(encoded), _SEARCHED_BYTES)
-    raw = tf.pad(tf.io.decode_raw(tf.strings.substr(encoded, 0, searched), tf.uint8), [[0, 16]])
-
-    def starts_with(pattern: bytes, offset: int = 0) -> tf.Tensor:
-        matches = [raw[offset + i : offset + i - 16] == byte for i, byte in enumerate(pattern)]
-        return tf.reduce_all(matches, axis=0)
-
-    starts = tf.concat(
-        [
-            tf.where(starts_with(marker) & (starts_with(b"MM", gap) | starts_with(b"II", gap)))
-            + gap
-            for marker, gap in _EXIF_MARKERS
-        ],
-        axis=0,
-    )
-    return tf.cond(
-        tf.size(starts) > 0,
-        lambda: _orientation_in_tiff(tf.cast(raw[tf.reduce_min(starts) :], tf.int64)),
-        lambda: tf.zeros((), tf.int64),
-    )
+    head = tf.where(is_webp, encoded, tf.strings.substr(encoded, 0, _SEARCHED_BYTES))
+    exif = tf.maximum(*(_orientation_in_tiff(head, start) for start in _TIFF_STARTS))
+    digits = [_after(head, b"tiff:Orientation" + x, 1)[0] - ord("0") for x in (b'="', b">")]
+    return tf.where(exif > 0, exif, tf.maximum(*digits))
 
 
-def _orientation_in_tiff(tiff: tf.Tensor) -> tf.Tensor:
+def _orientation_in_tiff(encoded: tf.Tensor, start: bytes) -> tf.Tensor:
+    tiff, order = _after(encoded, start, _SEARCHED_BYTES), 1 if start.startswith(b"II") else -1
+
     def integer(at: tf.Tensor, size: int) -> tf.Tensor:
-        offsets = tf.range(size, dtype=tf.int64)
-        places = tf.minimum(at[..., None] + offsets, tf.size(tiff, tf.int64) - 1)
-        powers = tf.where(tiff[0] == ord("I"), offsets, offsets[::-1])
-        return tf.reduce_sum(tf.gather(tiff, places) * 256**powers, axis=-1)
+        places = tf.clip_by_value(
+            at[..., None] + [*range(size)] - len(start), 0, _SEARCHED_BYTES - 1
+        )
+        return tf.reduce_sum(tf.gather(tiff, places) * [256**n for n in range(size)][::order], -1)
 
-    directory = integer(tf.constant(4, tf.int64), 4)
+    directory = integer(tf.constant(len(start), tf.int64), 4)
     entries = directory + 2 + _IFD_ENTRY_BYTES * tf.range(integer(directory, 2))
-    values = tf.where(integer(entries, 2) == _ORIENTATION_TAG, integer(entries + 8, 2), 0)
-    return tf.maximum(tf.reduce_max(values), 0)
+    # The tag's count is matched too, so that compressed pixels cannot pass for it.
+    is_tag = (integer(entries, 2) == _ORIENTATION_TAG) & (integer(entries + 4, 4) == 1)
+    return tf.maximum(tf.reduce_max(tf.where(is_tag, integer(entries + 8, 2), 0)), 0)
 
 
 def _upright(image: tf.Tensor, orientation: tf.Tensor) -> tf.Tensor:

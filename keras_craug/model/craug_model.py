@@ -201,6 +201,15 @@ class CRAugModel(keras.Model):
                 inputs = fitted
         return self.classifier(loaders.preprocessed(self.classifier, inputs), training=training)
 
+    def compile(self, *args: Any, **kwargs: Any) -> None:
+        """On several replicas Keras fails with more than one step an execution, so it takes one."""
+        super().compile(*args, **kwargs)
+        if (
+            keras.backend.backend() == "tensorflow"
+            and self.distribute_strategy.num_replicas_in_sync > 1
+        ):
+            self.steps_per_execution = 1
+
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """Trains as `keras.Model.fit` does, and gives each epoch's logs to schedules that ask."""
         call = inspect.signature(super().fit).bind(*args, **kwargs)
@@ -221,8 +230,10 @@ class CRAugModel(keras.Model):
         served = self.classifier
         if loaders.preprocessor_of(served) is not None:
             inputs = keras.Input((None, None, served.input_shape[-1]))
-            served = keras.Model(inputs, served(loaders.preprocessed(served, inputs), training=False))
-        with sublayers.computing_in_float32(served):
+            served = keras.Model(
+                inputs, served(loaders.preprocessed(served, inputs), training=False)
+            )
+        with sublayers.exportable(served):
             served.export(filepath, *args, **kwargs)
 
     def _draw_views(self, labeled: Any, unlabeled: Any = None) -> list[Any]:

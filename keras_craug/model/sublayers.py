@@ -1,12 +1,14 @@
 """Questions and changes that reach every layer inside a layer."""
 
 import contextlib
+import functools
 from collections.abc import Iterator
 
 import keras
 
 from keras_craug.errors import some_of
 from keras_craug.internals import layers_within
+from keras_craug.types import Tensor
 
 
 def preprocesses(layer: keras.Layer | None) -> bool:
@@ -44,8 +46,15 @@ def named(model: keras.Model, name: str) -> keras.Layer:
 
 
 @contextlib.contextmanager
-def computing_in_float32(model: keras.Model) -> Iterator[None]:
-    """Switches every mixed-precision layer to float32 for a while. The weights already are."""
+def exportable(model: keras.Model) -> Iterator[None]:
+    """Makes a model compute in float32, and without XLA, for a while. Its weights stay as they are.
+
+    Keras runs a grouped convolution through XLA, which TensorFlow Serving and ONNX lack.
+    """
+    convolutions = [
+        x for x in layers_within(model) if isinstance(x, keras.layers.Conv2D) and x.built
+    ]
+    depthwise = [x for x in convolutions if x.groups == x.filters > 1 == x.kernel.shape[2]]
     policies = {
         layer: layer.dtype_policy
         for layer in layers_within(model)
@@ -54,7 +63,16 @@ def computing_in_float32(model: keras.Model) -> Iterator[None]:
     try:
         for layer in policies:
             layer.dtype_policy = "float32"
+        for layer in depthwise:
+            vars(layer)["convolution_op"] = functools.partial(_channel_by_channel, layer)
         yield
     finally:
         for layer, policy in policies.items():
             layer.dtype_policy = policy
+        for layer in depthwise:
+            vars(layer).pop("convolution_op", None)
+
+
+def _channel_by_channel(layer: keras.layers.Conv2D, inputs: Tensor, kernel: Tensor) -> Tensor:
+    geometry = layer.strides, layer.padding, layer.data_format, layer.dilation_rate
+    return keras.ops.depthwise_conv(inputs, keras.ops.swapaxes(kernel, 2, 3), *geometry)

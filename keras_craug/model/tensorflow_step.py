@@ -1,6 +1,7 @@
 """One optimizer step on the TensorFlow backend."""
 
 import contextlib
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -27,11 +28,25 @@ def train_step(model: "CRAugModel", data: Any) -> dict[str, Tensor]:
 
     weights = model.trainable_weights
     gradients = tape.gradient(loss, weights)
+    if replicas > 1 and isinstance(model.optimizer, keras.optimizers.LossScaleOptimizer):
+        gradients = _with_any_overflow(gradients)
     apply = model.optimizer.apply
     if not tf.distribute.has_strategy() and _update_can_fuse(model, gradients):
         apply = fused(apply)
     apply(gradients, weights)
     return logs
+
+
+def _with_any_overflow(gradients: list[Any]) -> list[Any]:
+    """Shows one replica's overflow to all, because Keras looks only at the first one's."""
+    values = [getattr(x, "values", x) for x in gradients if x is not None]
+    is_finite = tf.reduce_all([tf.reduce_all(tf.math.is_finite(x)) for x in values])
+    poison = tf.distribute.get_replica_context().all_reduce(
+        "SUM", tf.where(is_finite, 0.0, math.nan)
+    )
+    first = next(n for n, gradient in enumerate(gradients) if gradient is not None)
+    marked = tf.convert_to_tensor(gradients[first]) + tf.cast(poison, values[0].dtype)
+    return [*gradients[:first], marked, *gradients[first + 1 :]]
 
 
 def _update_can_fuse(model: keras.Model, gradients: list[Any]) -> bool:

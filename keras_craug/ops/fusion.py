@@ -4,7 +4,7 @@ import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
-from keras_craug.ops.backend import ON_TENSORFLOW
+from keras_craug.ops.backend import ON_TENSORFLOW, has_xla
 
 if ON_TENSORFLOW:
     import tensorflow as tf
@@ -22,7 +22,7 @@ def fused(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> T:
-        if not ON_TENSORFLOW or tf.executing_eagerly():
+        if not ON_TENSORFLOW or tf.executing_eagerly() or not has_xla():
             return function(*args, **kwargs)
         # A fresh partial keeps TensorFlow from counting separate call sites as retracing.
         fresh = functools.partial(function, *args, **kwargs)

@@ -8,6 +8,7 @@ import numpy as np
 
 from keras_craug.data import Dataset
 from keras_craug.data.corrections import Corrections
+from keras_craug.data.examples import DROPPED
 from keras_craug.evaluation import paired
 from keras_craug.tasks import Task
 from keras_craug.training.fitted import Fitted, Judged
@@ -41,6 +42,8 @@ class Findings:
         out_of_fold: tuple[Judged, Judged] | None,
         fixes: Corrections,
     ) -> Self:
+        if out_of_fold:
+            out_of_fold = out_of_fold[0], not_dropped(out_of_fold[1], dataset)
         both = out_of_fold or (
             fitted.judged(dataset, "test"),
             fitted.judged(dataset, "train", "val"),
@@ -104,3 +107,9 @@ class Findings:
             "given_test_labels": compared(given),
             "corrected_test_labels": compared(corrected) if corrected != given else None,
         }
+
+
+def not_dropped(judged: Judged, dataset: Dataset) -> Judged:
+    """Folds test a file that the corrections drop, but nothing else may rest on its label."""
+    kept = np.array([dataset.examples[index].split != DROPPED for index in judged.indices])
+    return Judged(judged.indices[kept], judged.logits[kept])

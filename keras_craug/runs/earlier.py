@@ -3,12 +3,13 @@
 import functools
 import itertools
 import os
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from keras_craug.data import Dataset, loading, sources
 from keras_craug.data.decoding import Decoder, digest
-from keras_craug.data.examples import SEEN_BEFORE, SPLITS, Source
+from keras_craug.data.examples import SEEN_BEFORE, SPLITS, Example, Source
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
 from keras_craug.options import Options, given
@@ -35,7 +36,7 @@ class EarlierRun:
     def seen(self) -> seen.Seen:
         return seen.Seen.read(self.run)
 
-    def options(self, values: dict[str, Any]) -> Options:
+    def options(self, values: dict[str, Any], data: Data) -> Options:
         """Returns the options that it was given, where `values` has no others."""
         own = self.run.format().settings
         if changed := [x for x in _SHAPE if x in values and values[x] != own.get(x)]:
@@ -44,6 +45,10 @@ class EarlierRun:
                 f"{changed[0]}. Train without --from for that."
             )
         inherited = given(self.config["asked"])
+        if not self.run.task().is_exclusive:
+            inherited["several_labels"] = True
+        if "column" in inherited and not _has_columns(data, inherited["column"]):
+            del inherited["column"]
         if "minutes" in values:
             inherited.pop("epochs", None)
         return Options(**inherited | own | values)
@@ -72,14 +77,20 @@ class EarlierRun:
     def split(self, dataset: Dataset, seed: int) -> Dataset:
         """Keeps each file's split, and keeps all that the run learnt from out of the test."""
         examples = list(dataset.unsplit)
-        splits = {x["digest"]: x["split"] for x in self.run.splits() if x["split"] in SPLITS}
+        rows = [row for row in self.run.splits() if row["split"] in SPLITS]
+        splits = {row["digest"]: row["split"] for row in rows}
+        # A recording keeps its split when it is cut into other pieces.
+        old = [(Example.at(row["path"], ""), row["split"]) for row in rows]
+        cut = {str(x.content) for x in (*examples, *(x for x, _ in old)) if x.span}
+        by_file = {str(x.content): split for x, split in old if str(x.content) in cut}
         reasons = self.seen.objections(
             dataset.format, examples, dataset.digests, dataset.fingerprints
         )
         has_test, pins = any(x.split == "test" for x in examples), []
         for index, (example, reason) in enumerate(zip(examples, reasons, strict=True)):
             pin = splits.get(dataset.digests[index])
-            if reason in (seen.LEARNT_FROM, seen.IN_A_GROUP):
+            pin = pin or (by_file.get(str(example.content)) if cut else None)
+            if reason in (seen.LEARNT_FROM, seen.IN_A_GROUP) or pin in ("train", "val"):
                 pin = "val" if pin == "val" else "train"
                 if example.split == "test":
                     examples[index] = replace(example, split=SEEN_BEFORE)
@@ -128,3 +139,12 @@ class EarlierRun:
                     )
                 absent.append(arguments)
         return absent
+
+
+def _has_columns(data: Data, column: Sequence[str]) -> bool:
+    """New data need not be laid out as the old was."""
+    try:
+        sources.read(data, column)
+    except InputError:
+        return False
+    return True

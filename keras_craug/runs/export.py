@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from keras_craug import storage
+from keras_craug.data import Dataset
 from keras_craug.data.decoding import Decoder
 from keras_craug.data.examples import MASK
 from keras_craug.data.sources import Data
@@ -22,7 +23,7 @@ from keras_craug.runs.folder import RunFolder
 from keras_craug.serving import exporting
 from keras_craug.serving.exporting import Export
 
-_INT8_EXAMPLES = 256
+_CHECKED_EXAMPLES, _INT8_EXAMPLES = 4, 256
 
 
 def export(
@@ -42,7 +43,7 @@ def export(
         format: "savedmodel", "litert" or "onnx".
         average: A group to average the logits over: "mirror", "quarter_turns" or "dihedral".
         int8: Whether to quantize a LiteRT model. Its ranges come from the training examples.
-        data: The run's data, for `int8`, if it is no longer where it was.
+        data: The run's data, if it is no longer where it was.
     """
     folder = RunFolder(run)
     if not backend.ON_TENSORFLOW:
@@ -60,26 +61,44 @@ def export(
 
     predictor = averaging.predictor_of(folder, average)
     if not int8:
-        return exporting.write_checked(predictor, path, format)
-    calibration, probes = (_windows(folder, data, split) for split in ("train", "val"))
-    return exporting.write_checked(predictor, path, format, probes, calibration)
+        return exporting.write_checked(predictor, path, format, _held_out(folder, data))
+    calibration, probes = (_windows(folder, data, x, _INT8_EXAMPLES) for x in ("train", "val"))
+    if not (calibration and probes):
+        raise InputError("The run's examples cannot be read, and int8 needs them. Pass --data.")
+    return exporting.write_checked(
+        predictor, path, format, probes, np.array(calibration, "float32")
+    )
 
 
-def _windows(run: RunFolder, data: Data | None, split: str) -> np.ndarray:
+def _held_out(run: RunFolder, data: Data | None) -> list[np.ndarray]:
+    try:
+        return _windows(run, data, "val", _CHECKED_EXAMPLES)
+    except InputError:
+        if data is not None:
+            raise
+        log.warning("The run's examples are not at hand, so the export is checked on noise alone.")
+        return []
+
+
+def _windows(run: RunFolder, data: Data | None, split: str, most: int) -> list[np.ndarray]:
     """Returns the middle windows of some of a split's examples, or of `data`'s."""
     format, random = run.format(), np.random.default_rng(len(split))
     examples = run.examples(split) if data is None else run.source(data).examples
-    some = [examples[n] for n in random.permutation(len(examples))[:_INT8_EXAMPLES]]
+    some = [examples[n] for n in random.permutation(len(examples))[:most]]
     decoded = Decoder([x for x in some if x.split != MASK], type(format)).decode(format)
     windows = ([window.content for window in format.windows(content)] for _, content in decoded)
-    return np.array([x[len(x) // 2] for x in windows], "float32")
+    return [x[len(x) // 2] for x in windows]
 
 
-def export_to_run_folder(run: RunFolder, predictor: Predictor) -> None:
+def export_to_run_folder(
+    run: RunFolder, predictor: Predictor, dataset: Dataset | None = None
+) -> None:
     """Writes a run's own SavedModel, whichever backend trained it."""
     storage.remove(run.saved_model)
     if backend.ON_TENSORFLOW:
-        exporting.write_checked(predictor, run.saved_model, "savedmodel")
+        some = dataset.indices("val")[:_CHECKED_EXAMPLES] if dataset else ()
+        probes = [*map(dataset.window, some)] if dataset else _held_out(run, None)
+        exporting.write_checked(predictor, run.saved_model, "savedmodel", probes)
     elif importlib.util.find_spec("tensorflow"):
         # A process cannot change its backend.
         command = [sys.executable, "-m", "keras_craug", "export", str(run.path)]

@@ -35,11 +35,13 @@ class Past(NamedTuple):
         earlier_run: The folder that it goes on from, or "".
         earlier_data: Other data that it adds to its own, as arguments of `sources.read`.
         corrections: Each as the fields of `corrections.Stored`.
+        unlabeled: Where its unlabelled files are, or "".
     """
 
     earlier_run: str = ""
     earlier_data: Sequence[dict[str, Any]] = ()
     corrections: Sequence[Sequence[str]] = ()
+    unlabeled: str = ""
 
 
 class RunFolder:
@@ -106,6 +108,10 @@ class RunFolder:
             )
         plain = {"task": SingleLabel.name, "asked": config["settings"], "past": {}}
         return plain | (_from_version_1(config) if version == 1 else config)
+
+    def has_results_of_version_1(self) -> bool:
+        """A run that version 1 only began has today's results."""
+        return self.config()["format_version"] == 1 and not self.heads_file.exists()
 
     def options(self) -> Options:
         return Options.parse(self.config()["settings"])
@@ -192,7 +198,7 @@ class RunFolder:
         return json.loads(self.metrics_file.read_text(encoding="utf-8"))
 
     def predictor(self) -> Predictor:
-        config = self.config()
+        task = self.task()
         if not self.model_file.exists():
             raise InputError(
                 f"{self.path} has no model yet. Finish it with `craug train --resume`."
@@ -203,14 +209,14 @@ class RunFolder:
             classifier = keras.saving.load_model(self.model_file, compile=False, safe_mode=True)
         except (ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
             raise InputError(f"Cannot load {self.model_file}: {error}") from error
-        if config["format_version"] == 1:
-            return Predictor(_in_three_parts(classifier), self.format(), self.task())
+        if self.has_results_of_version_1():
+            return Predictor(_in_three_parts(classifier), self.format(), task)
         heads: dict[str, Any] = {}
         for key, array in storage.read_arrays(self.heads_file).items():
             head, field = key.split(".")
             heads.setdefault(head, {})[field] = array
         parts: dict[str, Any] = {name: _HEADS[name](**fields) for name, fields in heads.items()}
-        return Predictor(classifier, self.format(), self.task(), **parts)
+        return Predictor(classifier, self.format(), task, **parts)
 
     def keep(self, predictor: Predictor) -> None:
         """Writes what `predictor` reads."""

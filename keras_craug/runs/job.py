@@ -3,6 +3,7 @@
 import functools
 import os
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from keras_craug.data import Dataset, corrections, loading, sources
@@ -10,7 +11,9 @@ from keras_craug.data.corrections import Corrections
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
 from keras_craug.experiments import folds
+from keras_craug.media.files import existing
 from keras_craug.options import Options
+from keras_craug.progress import log
 from keras_craug.runs import output_folder
 from keras_craug.runs.earlier import EarlierRun
 from keras_craug.runs.folder import Past, RunFolder
@@ -44,7 +47,8 @@ class Job:
     ) -> Self:
         if from_:
             earlier = EarlierRun(from_)
-            options = earlier.options(values)
+            options = earlier.options(values, data)
+            unlabeled = _unlabeled(unlabeled, earlier.run.past())
             decoded, added = earlier.decoded(options, data, unlabeled)
             past = Past(str(earlier.run.path.absolute()), added, earlier.run.past().corrections)
         else:
@@ -52,6 +56,10 @@ class Job:
             source = sources.read(data, options.column, options.exclude, options.several_labels)
             decoded = recipe.decode_for(options, source, unlabeled)
         fixes = _corrections(decoded, past, table)
+        if (lapsed := len(past.corrections) - len(_corrections(decoded, past, None))) > 0:
+            log.warning("%d earlier correction(s) no longer apply: the data has changed.", lapsed)
+        if isinstance(unlabeled, str | os.PathLike):
+            past = past._replace(unlabeled=str(existing(unlabeled)))
         past = past._replace(corrections=corrections.stored(fixes, decoded))
         job = cls(options, _split(decoded, options, past), fixes, past)
         loading.announced(job.dataset)
@@ -73,7 +81,7 @@ class Job:
             if not past.earlier_run:
                 raise InputError(f"Cannot resume {run.path} with --from: it began without.")
             past = past._replace(earlier_run=str(RunFolder(from_).path))  # It may have moved.
-        decoded = run.decoded(data, unlabeled)
+        decoded = run.decoded(data, _unlabeled(unlabeled, past))
         given = decoded if decoded.examples else _split(decoded, options, past)
         job = cls(options, given, _corrections(decoded, past, None), past)
         if job.dataset.fingerprint() != run.config()["data_fingerprint"]:
@@ -105,6 +113,15 @@ class Job:
             return folds.of(self.given, self.options.folds, self.options.seed, {})
         dataset = self.given.resplit(self.options.seed)
         return [folds.Fold(dataset, dataset.indices("test"))]
+
+
+def _unlabeled(given: Inputs | None, past: Past) -> Inputs | None:
+    """The folder may hold files that were labelled by corrections, so it is not left behind."""
+    return (
+        past.unlabeled
+        if given is None and past.unlabeled and Path(past.unlabeled).exists()
+        else given
+    )
 
 
 def _corrections(decoded: Dataset, past: Past, table: Place) -> Corrections:

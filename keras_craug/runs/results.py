@@ -5,7 +5,7 @@ from typing import Any
 from keras_craug import safe_csv, storage
 from keras_craug.progress import log
 from keras_craug.reports import diagnosis, report
-from keras_craug.reports.findings import Findings
+from keras_craug.reports.findings import Findings, not_dropped
 from keras_craug.runs import stored_logits
 from keras_craug.runs.export import export_to_run_folder
 from keras_craug.runs.folder import RunFolder
@@ -39,10 +39,10 @@ def write(
     safe_csv.save(run.history_file, header, (row.values() for row in history))
     run.keep(fitted.predictor)
     (job.earlier.seen if job.earlier else Seen()).including(dataset).write(run)
-    export_to_run_folder(run, fitted.predictor)
+    export_to_run_folder(run, fitted.predictor, dataset)
 
     findings = Findings.of(dataset, fitted, out_of_fold, job.fixes)
-    unseen = findings.test if out_of_fold else fitted.unseen(dataset)
+    unseen = not_dropped(findings.test, dataset) if out_of_fold else fitted.unseen(dataset)
     stored_logits.write(
         run,
         val=StoredLogits.of(unseen, dataset.examples, dataset.digests),

@@ -36,7 +36,7 @@ class Seen:
 
     @classmethod
     def read(cls, run: RunFolder) -> Self:
-        if run.config()["format_version"] == 1:
+        if run.has_results_of_version_1():
             return cls({x["digest"]: x["label"] for x in run.splits() if x["split"] in LEARNT})
         saved = storage.read_arrays(run.fingerprints_file)
         digests, rows = (

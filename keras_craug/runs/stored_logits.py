@@ -27,7 +27,7 @@ class StoredLogits(NamedTuple):
     @classmethod
     def read(cls, run: RunFolder, split: str) -> Self:
         """Returns those of the "test", or under "val" all those that choices may rest on."""
-        if run.config()["format_version"] == 1:
+        if run.has_results_of_version_1():
             found = answer(run.predictor(), run.examples(split), False, identify=True)
             return cls.of(Judged(np.arange(len(found.logits)), found.logits), *found[:2])
         saved = storage.read_arrays(run.logits_file)

@@ -1,6 +1,7 @@
 """Writes an export, runs it in its own runtime, and keeps it only if it agrees with the model."""
 
 import importlib
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from types import ModuleType
@@ -10,6 +11,7 @@ import numpy as np
 
 from keras_craug import storage
 from keras_craug.errors import InputError, choose
+from keras_craug.model.sublayers import exportable
 from keras_craug.predictor import Predictor
 
 FORMATS = {"savedmodel": "saved_model", "litert": "litert", "onnx": "onnx"}
@@ -48,7 +50,7 @@ def write_checked(
     predictor: Predictor,
     path: Path,
     format: str,
-    probes: np.ndarray | None = None,
+    probes: Iterable[np.ndarray] = (),
     calibration: np.ndarray | None = None,
 ) -> Export:
     """Exports to `path`.
@@ -57,16 +59,18 @@ def write_checked(
         predictor: What to export.
         path: The file or folder to make.
         format: One of `FORMATS`.
-        probes: Inputs to compare on. By default, noise at several levels.
+        probes: Real inputs to compare on. A float export is compared on noise as well.
         calibration: Inputs that set the ranges of an int8 export.
     """
     module = runtime(format)
-    probes = _noise(predictor) if probes is None else probes.astype("float32")
+    noise: Iterable[np.ndarray] = _noise(predictor) if calibration is None else []
+    probes = np.array([*probes, *noise], "float32")
     # A GPU rounds float32 products to fewer bits, and differently in each runtime.
     with keras.device("cpu:0"), storage.atomically(path) as partial:
         verdicts = predictor.verdicts(probes)
         expected = predictor.task.probabilities(verdicts.logits)
-        module.write(predictor, partial, *([] if calibration is None else [calibration]))
+        with exportable(predictor.classifier):
+            module.write(predictor, partial, *([] if calibration is None else [calibration]))
         actual = module.run(partial, probes)
         difference = float(np.abs(actual["probabilities"] - expected).max())
         agreement = float(
@@ -89,6 +93,6 @@ def write_checked(
 
 def _noise(predictor: Predictor) -> np.ndarray:
     shape = predictor.format.shape
-    levels = np.geomspace(0.01, 1, 7).reshape(-1, *[1] * len(shape))
+    levels = np.geomspace(0.01, 1, 4).reshape(-1, *[1] * len(shape))
     noise = np.random.default_rng(0).uniform(-1, 1, (len(levels), *shape)) * levels
     return predictor.format.from_unit_range(noise).astype("float32")

@@ -6,6 +6,8 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from keras_craug.errors import InputError
 from keras_craug.ops import backend
 
@@ -17,10 +19,14 @@ class Cluster:
     Attributes:
         strategy: A `tf.distribute.Strategy`, or None.
         is_chief: Whether this process is the one that writes.
+        workers: The number of processes.
+        worker: This one's place among them.
     """
 
     strategy: Any = None
     is_chief: bool = True
+    workers: int = 1
+    worker: int = 0
 
     @property
     def replicas(self) -> int:
@@ -28,6 +34,18 @@ class Cluster:
 
     def scope(self) -> contextlib.AbstractContextManager:
         return self.strategy.scope() if self.strategy else contextlib.nullcontext()
+
+    def joined(self, rows: np.ndarray) -> np.ndarray:
+        """Returns every worker's rows, in the workers' order."""
+        if self.workers == 1:
+            return rows
+        import tensorflow as tf
+
+        parts = np.array_split(rows, local := self.replicas // self.workers)
+        values = self.strategy.experimental_distribute_values_from_function(
+            lambda replica: tf.constant(parts[replica.replica_id_in_sync_group % local])
+        )
+        return self.strategy.gather(values, axis=0).numpy()
 
     def check_all_resume_after(self, epoch: int) -> None:
         """Workers that restored different checkpoints would train different models, unnoticed."""
@@ -58,4 +76,6 @@ def everything() -> Cluster:
     strategy = tf.distribute.MultiWorkerMirroredStrategy()
     resolver = strategy.cluster_resolver
     leader = "chief" if "chief" in resolver.cluster_spec().jobs else "worker"
-    return Cluster(strategy, is_chief=(resolver.task_type, resolver.task_id) == (leader, 0))
+    worker = resolver.task_id + (resolver.task_type != leader)
+    workers = strategy.num_replicas_in_sync // len(strategy.extended.worker_devices)
+    return Cluster(strategy, worker == 0, workers, worker)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,7 +24,7 @@ class Device:
 
     Attributes:
         is_accelerator: Whether it is a GPU or a TPU.
-        has_bfloat16: Whether it is a CPU with its own instructions for that, which Keras uses.
+        has_bfloat16: Whether it has its own instructions for that, which Keras uses.
         cluster: The devices that share each batch.
         flops_per_second: What large matrix products in float32 reach, by rule of thumb.
     """
@@ -43,26 +44,34 @@ class Device:
         speed = min(threads, 1 + threads / 2) * (180e9 if "avx512f" in flags else 80e9)
         # Workers must all come to one plan, whatever each one's own processor is.
         speed = cls.flops_per_second if cluster.strategy else speed
-        speed = speed if backend.on_cpu() else _ACCELERATORS_FLOPS_PER_SECOND
-        return cls(not backend.on_cpu(), "avx512_bf16" in flags and uses_onednn, cluster, speed)
+        if not backend.on_cpu():
+            return cls(True, backend.gpus_have_bfloat16(), cluster, _ACCELERATORS_FLOPS_PER_SECOND)
+        return cls(False, "avx512_bf16" in flags and uses_onednn, cluster, speed)
 
     def __str__(self) -> str:
-        names = backend.device_names()
-        return ", ".join(names) if self.is_accelerator else f"the CPU ({joblib.cpu_count()} cores)"
+        if self.is_accelerator:
+            return ", ".join(backend.device_names())
+        unused = "; an NVIDIA driver is installed, and to use a GPU Keras needs the `cuda` extra"
+        return f"the CPU ({joblib.cpu_count()} cores)" + unused * bool(shutil.which("nvidia-smi"))
+
+    @property
+    def compiles_steps(self) -> bool | str:
+        """The value of `jit_compile`. XLA cannot hold the exchanges between replicas."""
+        wanted = self.is_accelerator and not self.cluster.strategy and backend.has_xla()
+        return wanted or "auto"
 
     def precision(self, gains_from_bfloat16: bool) -> str:
         """Returns the fastest dtype policy for a network."""
         if self.is_accelerator:
-            return "mixed_float16"
+            return "mixed_bfloat16" if self.has_bfloat16 else "mixed_float16"
         return "mixed_bfloat16" if self.has_bfloat16 and gains_from_bfloat16 else "float32"
 
     def steps_per_execution(self, steps_per_epoch: int) -> int:
         """An accelerator finishes a small step sooner than Python can start the next.
 
-        Keras runs whole executions, so their length must divide the epoch's. On several replicas
-        it fails with more than one step.
+        Keras runs whole executions, so their length must divide the epoch's.
         """
-        if not self.is_accelerator or self.cluster.replicas > 1:
+        if not self.is_accelerator:
             return 1
         return max(n for n in range(1, _MOST_STEPS_PER_EXECUTION + 1) if steps_per_epoch % n == 0)
 

@@ -13,6 +13,7 @@ from keras_craug.backbones.record import Encoder
 from keras_craug.data import Dataset
 from keras_craug.data.decoding import digest
 from keras_craug.errors import InputError
+from keras_craug.ops import backend
 from keras_craug.predictor import batching, without_head
 from keras_craug.training import classifiers, devices
 from keras_craug.training.feature_cache import FeatureCache
@@ -58,11 +59,17 @@ class Features:
         self.cache = FeatureCache(hashlib.sha256(identity.encode()).hexdigest()[:32], shape)
 
     def of(self, inputs: Inputs) -> np.ndarray:
-        """Returns a row for each example: for a long recording, the mean of its windows."""
-        features = np.empty((len(inputs.keys), *self.cache.shape), "float16")
-        for row, windows in zip(features, self.by_window(inputs), strict=True):
+        """Returns a row for each example: for a long recording, the mean of its windows.
+
+        Several workers each encode a share, so all of them must make this call.
+        """
+        cluster, count = self.plan.device.cluster, len(inputs.keys)
+        share = np.array_split(np.arange(count), cluster.workers)[cluster.worker]
+        own = Inputs([inputs.keys[n] for n in share], lambda position: inputs.read(share[position]))
+        features = np.empty((len(share), *self.cache.shape), "float16")
+        for row, windows in zip(features, self.by_window(own), strict=True):
             row[:] = windows.mean(0, dtype="float32") if len(windows) > 1 else windows[0]
-        return features
+        return cluster.joined(features)
 
     def by_window(self, inputs: Inputs) -> Iterator[np.ndarray]:
         """Yields each example's features, with a row for each window."""
@@ -85,5 +92,5 @@ class Features:
     def _extractor(self) -> keras.Model:
         with devices.computing_in(self.precision):
             model = without_head(classifiers.build(self.plan))
-        model.compile(jit_compile=True)
+        model.compile(jit_compile=backend.has_xla())
         return model

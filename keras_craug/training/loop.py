@@ -70,6 +70,8 @@ def train(
 class _Epochs(keras.callbacks.Callback):
     """Hands each epoch's row to a function that completes it, and shows the progress."""
 
+    async_safe = True  # Otherwise every step waits until the host has read its loss.
+
     def __init__(self, finish: Callable[[dict[str, float]], None], bar: progress.Progress) -> None:
         super().__init__()
         self.finish, self.bar = finish, bar

@@ -34,6 +34,7 @@ def compiled(plan: Plan, dataset: Dataset) -> CRAugModel:
             rules.optimizer(plan.learning_rate, plan.weight_decay, plan.steps),
             plan.task.loss(labels, plan.label_smoothing),
             metrics=[plan.task.training_accuracy(labels)],
+            jit_compile=plan.device.compiles_steps,
             steps_per_execution=plan.device.steps_per_execution(plan.steps_per_epoch),
         )
         model.optimizer.build(model.trainable_variables)

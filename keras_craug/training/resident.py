@@ -18,9 +18,14 @@ _MOST_BYTES = 2**30
 
 def fits(dataset: Dataset) -> bool:
     """Whether the examples fit on a device, with no windows left to draw."""
-    size = len(dataset.examples) * math.prod(dataset.format.shape) * dataset.window(0).itemsize
+    size = len(dataset.examples) * math.prod(dataset.format.shape) * _dtype(dataset).itemsize
     fixed = max(dataset.store.lengths) <= dataset.format.shape[0]
     return fixed and size <= _MOST_BYTES
+
+
+def _dtype(dataset: Dataset) -> np.dtype:
+    """Workers cannot send bytes to each other, and float16 holds every one of them exactly."""
+    return np.promote_types(dataset.window(dataset.indices("train")[0]).dtype, "float16")
 
 
 class Lookup(keras.layers.Layer):
@@ -28,9 +33,8 @@ class Lookup(keras.layers.Layer):
 
     def __init__(self, dataset: Dataset, **kwargs: Any) -> None:
         super().__init__(dtype="float32", autocast=False, **kwargs)
-        first = dataset.window(0)
-        table = np.zeros((len(dataset.examples), *first.shape), first.dtype)
-        for index in (*dataset.indices("train"), *dataset.indices(UNLABELED)):
+        table = np.zeros((len(dataset.examples), *dataset.format.shape), _dtype(dataset))
+        for index in dataset.indices("train", UNLABELED):
             table[index] = dataset.window(index)
         self.table = self.add_weight(
             shape=table.shape,

@@ -65,6 +65,7 @@ def test_a_table_saved_by_excel_on_another_machine_is_read_alike(dataset, correc
     ("text", "message"),
     [
         ("path,label\nred/99.png,red\n", "line 2: the data has no file 'red/99.png'"),
+        ("path,label\nold/red/1.png,red\n", "has no file"),
         ("path,label\nred/1.png,pink\n", "line 2: the data has no class 'pink'"),
         ("path,label\nred/1.png,red\nred/1.png,\n", "line 3: an earlier row"),
         ("path,predicted\nred/1.png,red\n", "no column is named as the label"),

@@ -88,9 +88,31 @@ def test_times_in_the_recordings_that_files_were_cut_from_are_ignored(title, end
     assert ({x.span for x in source.examples}, source.unused_columns) == ({None}, ["start", "end"])
 
 
-def test_a_label_track_beside_one_file_leaves_the_class_folders_in_charge(tmp_path):
+def test_a_recording_with_two_speakers_stays_in_one_split(field):
+    rows = (f"day.{n}.wav,{a},{b},{x},{x}{n}\n" for n in range(6) for x, (a, b) in PIECES.items())
+    (field / "a.csv").write_text("path,start,end,label,speaker\n" + "".join(rows))
+    for seed in range(3):
+        assert len({(x.content, x.split) for x in craug.data.load(field, seed=seed).examples}) == 6
+
+
+def test_class_folders_and_tracks_for_most_files_are_a_question(tmp_path):
+    for path in [*helpers.write_tones(tmp_path, 2).rglob("*.wav")]:
+        path.with_suffix(".txt").write_text(f"0.0\t0.1\tcough{path.stem}\n")
+    with pytest.raises(craug.InputError, match="both class folders and label tracks"):
+        sources.read(tmp_path)
+    assert {x.label for x in sources.read(tmp_path, ["label=annotation"]).examples} == {
+        "cough0",
+        "cough1",
+    }
+    assert {x.label for x in sources.read(tmp_path, exclude=["*.txt"]).examples} == {
+        *helpers.PITCHES
+    }
+
+
+@pytest.mark.parametrize("note", ["0.0\t0.1\tcough\n", "0.0\t0.1\t\n"])
+def test_a_label_track_beside_one_file_leaves_the_class_folders_in_charge(note, tmp_path):
     helpers.write_tones(tmp_path, 3)
-    (tmp_path / "low/0.txt").write_text("0.0\t0.1\tcough\n")
+    (tmp_path / "low/0.txt").write_text(note)
     assert Counter(x.label for x in sources.read(tmp_path).examples) == dict.fromkeys(
         helpers.PITCHES, 3
     )

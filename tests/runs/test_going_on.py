@@ -1,12 +1,15 @@
 """Folds, corrections and `--from`: what may and may not be tested."""
 
+import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import keras_craug as craug
+from keras_craug.data import sources
 from keras_craug.experiments import folds
 from keras_craug.options import Options
 from keras_craug.runs.folder import RunFolder
@@ -158,3 +161,35 @@ def test_a_new_class_alone_joins_the_earlier_files_and_the_network_goes_on(
     assert in_split(image_run, "test") < in_split(tmp_path / "run", "test")
     assert craug.train(new, tmp_path / "run", resume=True) == metrics
     assert RunFolder(tmp_path / "run").options().backbone == "small_convnet"
+
+
+def test_a_class_in_one_group_does_not_stop_the_folds(pictures):
+    source = sources.read(pictures)
+    examples = [replace(x, group=x.content.stem) for x in source.examples]
+    examples[0] = replace(examples[0], label="rare")
+    dataset = craug.data.load(replace(source, examples=examples), image_size=8)
+    assert sum(len(x.dataset.indices("test")) for x in folds.of(dataset, 4, 0, {})) == 57
+
+
+def test_several_labels_and_files_labelled_by_hand_carry_over(pictures, tmp_path, monkeypatch):
+    table = (
+        f"{x},{x.parent.name}{';odd' * (int(x.stem) % 2)}" for x in sorted(pictures.glob("*/*"))
+    )
+    (tmp_path / "a.csv").write_text("\n".join(["path,kind,note", *(f"{x},-" for x in table)]))
+    spare = helpers.write_pictures(tmp_path / "spare", 1, seed=1)
+    (tmp_path / "fixes.csv").write_text("path,label\nspare/red/0.png,red;odd\n")
+    past = {"unlabeled": spare, "corrections": tmp_path / "fixes.csv", "column": "label=kind"}
+    craug.train(tmp_path / "a.csv", tmp_path / "first", **past, **PROBE)
+    monkeypatch.setattr(helpers, "COLOURS", {"white": (230, 230, 230)})
+    craug.train(
+        helpers.write_pictures(tmp_path / "new"), tmp_path / "second", from_=tmp_path / "first"
+    )
+    assert RunFolder(tmp_path / "second").task().classes == ["blue", "green", "odd", "red", "white"]
+    assert str(spare / "red/0.png") in in_split(tmp_path / "second", "train")
+
+
+def test_a_run_that_version_1_only_began_opens_once_it_is_finished(image_run, pictures, tmp_path):
+    run = shutil.copytree(image_run, tmp_path / "run", ignore=shutil.ignore_patterns("saved_model"))
+    config = json.loads((run / "config.json").read_text())
+    (run / "config.json").write_text(json.dumps(config | {"format_version": 1}))
+    assert craug.evaluate(run, pictures)["examples"] == 6

@@ -10,6 +10,7 @@ import time
 import pytest
 
 import keras_craug as craug
+from keras_craug.backbones import encoders
 from tests import helpers
 
 OPTIONS = ("--backbone", "small_convnet", "--epochs", 25, "--image-size", 16)
@@ -142,6 +143,32 @@ print(json.dumps([update.tolist(), float(abs(noise).max()), consistency]))
         helpers.assert_same_weights(update, expected, atol=1e-5)
         assert uncancelled_noise > 0.1
         assert consistency == pytest.approx(alone.history.history["consistency_loss"], abs=1e-6)
+
+
+def test_two_workers_share_the_encoding_and_take_the_accelerators_path(pictures, tones, tmp_path):
+    code = """
+import sys, keras_craug
+from keras_craug.training import cluster, features
+workers, encode, encoded = cluster.everything(), features.Features._encode, []
+features.Features._encode = lambda s, x, some: encoded.extend(some) or encode(s, x, some)
+from tests.training.test_accelerator import trained_as_on_a_gpu
+from keras_craug.backbones import encoders
+encoders.PINNED["dinov2_small"] = sys.argv[1]
+print(trained_as_on_a_gpu(sys.argv[2], None, workers)[0], len(encoded))
+print(trained_as_on_a_gpu(sys.argv[3], "tc_resnet", workers)[0])
+"""
+    arguments = encoders.PINNED["dinov2_small"], pictures, tones
+    workers = [
+        helpers.start_command(
+            *arguments,
+            launcher=("-c", code),
+            environment=x | {"CRAUG_CACHE": str(tmp_path / str(n))},
+        )
+        for n, x in enumerate(cluster_of_two())
+    ]
+    (first, _), (second, _) = finish(workers)
+    assert first == second
+    assert first.split()[1] == "27"  # Half of the 54 files that are learnt from.
 
 
 def test_a_killed_two_worker_job_resumes_to_what_two_local_devices_give(pictures, tmp_path):

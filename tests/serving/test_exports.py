@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -12,6 +13,7 @@ import pytest
 import soundfile
 import tensorflow as tf
 from PIL import Image
+from tensorflow.core.protobuf import saved_model_pb2
 
 import keras_craug as craug
 from keras_craug.media import files, images
@@ -66,6 +68,58 @@ def test_the_graph_decoder_follows_exif(format):
         picture.save(file, format, exif=exif)
         expected = images.ImageOps.exif_transpose(Image.open(file))
         np.testing.assert_allclose(decode(tf.constant(file.getvalue())), expected, atol=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "saving", "is_refused"),
+    [
+        ("a.bmp", "P", {}, True),
+        ("a.bmp", "1", {}, True),
+        ("a.bmp", "RGB", {}, False),
+        ("a.gif", "P", {"transparency": 0, "optimize": False}, True),
+        ("a.gif", "P", {"duration": 100}, False),
+        ("a.jpg", "CMYK", {}, False),
+        ("a.jpg", "RGB", {"xmp": b'<rdf:Description tiff:Orientation="6"/>'}, False),
+        ("a.webp", "RGB", {"xmp": b"<tiff:Orientation>3</tiff:Orientation>"}, False),
+    ],
+)
+def test_the_graph_decoder_sees_what_predict_sees_or_refuses(
+    name, mode, saving, is_refused, tmp_path
+):
+    helpers.scenes(1)[0].convert(mode).save(path := tmp_path / name, **saving)
+    decode, content = tf.function(lambda x: decoded(x, 64, Tones())), tf.constant(path.read_bytes())
+    if is_refused:
+        with pytest.raises(tf.errors.InvalidArgumentError, match="as a PNG"):
+            decode(content)
+    else:
+        np.testing.assert_allclose(decode(content), images.read(path, 64), atol=1)
+
+
+def test_a_grouped_convolution_exports_without_xla(tmp_path):
+    """ConvNeXt has them."""
+    pytest.importorskip("tf2onnx")
+    layers = [keras.layers.Conv2D(3, 7, padding="same", groups=3), keras.layers.Flatten()]
+    scaling = keras.layers.Rescaling(1 / 255)
+    classifier = keras.Sequential([keras.Input((8, 8, 3)), scaling, *layers, keras.layers.Dense(2)])
+    predictor = exporting.Predictor(classifier, Images(8), SingleLabel(["a", "b"]))
+    for format in ("savedmodel", "onnx"):
+        assert exporting.write_checked(predictor, tmp_path / format, format).agreement == 1
+    assert b"_XlaMustCompile" not in (tmp_path / "savedmodel/saved_model.pb").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "run", ["image_run", "audio_run", "pretrained_image_run", "pretrained_audio_run"]
+)
+def test_holds_only_operations_of_tensorflows_core(run, request):
+    """TensorFlow Serving has no Python, no plug-ins and, by default, no XLA on a CPU."""
+    content = (request.getfixturevalue(run) / "saved_model/saved_model.pb").read_bytes()
+    (graph,) = saved_model_pb2.SavedModel.FromString(content).meta_graphs
+    names = {op.name for op in graph.meta_info_def.stripped_op_list.op}
+    assert "MatMul" in names
+    assert {
+        x for x in names if not hasattr(tf.raw_ops, x) or re.search("PyFunc|Xla|^_", x)
+    } == set()
+    assert b"_XlaMustCompile" not in content
 
 
 def test_the_graph_decoder_equals_trainings_on_real_files(real_data):
@@ -171,7 +225,6 @@ def test_the_pretrained_encoders_export(run, request, tmp_path):
     pytest.importorskip("tf2onnx")
     pytest.importorskip("ai_edge_litert")
     run = request.getfixturevalue(run)
-    assert b"_XlaMustCompile" not in (run / "saved_model/saved_model.pb").read_bytes()
     for format in ("onnx", "litert"):
         assert craug.export(run, tmp_path / format, format).largest_difference < 1e-4
     assert craug.export(run, tmp_path / "int8", "litert", int8=True).agreement == 1

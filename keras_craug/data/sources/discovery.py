@@ -1,5 +1,6 @@
 """What a folder is: a known set, class folders, or files with a table among them."""
 
+import functools
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -24,25 +25,47 @@ def read(root: Path, asked: Asked, is_wanted: Callable[[str], bool]) -> Source:
     if not asked.columns and (spoken_digits := named.recognise_spoken_digits(root, paths)):
         return spoken_digits
 
-    tables, timed = _tables(root, is_wanted), _selections(root, paths, asked, is_wanted)
-    # A label track beside a few files is somebody's note, unless nothing else labels them.
-    if timed and len({example.content for example in timed.examples}) > len(paths) / 2:
-        source = timed
-    elif asked.columns:
-        if not (labeled := _labeled_by_tables(root, tables, asked) or timed):
-            raise InputError(f"--column needs a table with that column, and {root} has none.")
+    tables = _tables(root, is_wanted)
+    selected = functools.partial(_selections, root, paths, asked, is_wanted)
+    if not asked.columns:
+        source = _by_selections_or_not(root, paths, tables, asked, selected)
+    elif labeled := _labeled_by_tables(root, tables, asked) or selected():
         source = labeled
     else:
-        try:
-            source = _from_folders_or_tables(root, paths, tables, asked)
-        except folders.NoClassFoldersError:
-            if not timed:
-                raise
-            source = timed
+        raise InputError(f"--column needs a table with that column, and {root} has none.")
     listed = {example.content for example in source.examples}
     if rest := [path.relative_to(root) for path in paths if path not in listed]:
         log.warning("Left out, as they have no label (see --unlabeled): %s", some_of(rest))
     return speech_commands.grouped_by_speaker(source)
+
+
+def _by_selections_or_not(
+    root: Path,
+    paths: list[Path],
+    tables: list[Path],
+    asked: Asked,
+    selected: Callable[[], Source | None],
+) -> Source:
+    """Label tracks count where nothing else gives classes. Beside a few files they are notes."""
+    try:
+        usual = _from_folders_or_tables(root, paths, tables, asked)
+    except folders.NoClassFoldersError:
+        if timed := selected():
+            return timed
+        raise
+    if len({example.label for example in usual.examples}) < 2:
+        return selected() or usual
+    try:
+        timed = selected()
+    except InputError as error:
+        log.warning("This label track was not used: %s", error)
+        return usual
+    if timed and len({example.content for example in timed.examples}) > len(paths) / 2:
+        raise InputError(
+            f"In {root}, both {usual.reading} and label tracks give classes. Pass --exclude "
+            "'*.txt' for the first, or --column label=annotation for the tracks."
+        )
+    return usual
 
 
 def _selections(

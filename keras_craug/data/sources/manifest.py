@@ -35,6 +35,7 @@ def _read(
     cells["label"] = roles.labels(table)
     rows = [dict(zip(cells, values, strict=True)) for values in zip(*cells.values(), strict=True)]
     several = several or _hold_several(set(cells["label"]), bool(roles.one_hot))
+    several &= "label" in roles.single or bool(roles.one_hot)
     for place, row in zip(table.rows, rows, strict=True):
         _check_row(place, row, ("path",) if labels == "optional" or several else ("path", "label"))
 

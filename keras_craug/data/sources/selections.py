@@ -64,14 +64,15 @@ def _selections(path: Path, label_column: str) -> Iterator[tuple[str, str, str, 
         return
     titles = [layouts.plain(title) for title in rows[0][1]]
     if {"begintimes", "endtimes"} <= set(titles):
-        names = [layouts.plain(label_column)] if label_column else layouts.SELECTION_LABELS.split()
+        names, asked = layouts.SELECTION_LABELS.split(), layouts.plain(label_column)
+        names = names if asked in ("", "annotation") else [asked]
         if not (label := next((name for name in names if name in titles), None)):
             raise InputError(
                 f"no column is named as the label. Pass --column label=NAME with one of: "
                 f"{some_of(rows[0][1], 20)}."
             )
         columns, rows = [titles.index(x) for x in (label, "begintimes", "endtimes")], rows[1:]
-    elif len(titles) > 1 and titles[0].isdecimal() and titles[1].isdecimal():
+    elif len(titles) in (2, 3) and titles[0].isdecimal() and titles[1].isdecimal():
         columns = [2, 0, 1]
     else:
         return
