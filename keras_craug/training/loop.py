@@ -70,7 +70,7 @@ def train(
 class _Epochs(keras.callbacks.Callback):
     """Hands each epoch's row to a function that completes it, and shows the progress."""
 
-    async_safe = True  # Otherwise every step waits until the host has read its loss.
+    async_safe = True  # On JAX the next step then need not wait for this one's loss.
 
     def __init__(self, finish: Callable[[dict[str, float]], None], bar: progress.Progress) -> None:
         super().__init__()

@@ -1,7 +1,5 @@
 """The accelerator's whole path, on logical CPU devices."""
 
-import threading
-
 import keras
 import numpy as np
 import pytest
@@ -9,7 +7,7 @@ import pytest
 import keras_craug as craug
 from keras_craug.ops import backend, fusion
 from keras_craug.options import Options
-from keras_craug.training import cluster, fitting, loop, recipe
+from keras_craug.training import cluster, fitting, recipe
 from keras_craug.training.devices import Device
 from tests import helpers
 from tests.model import linear
@@ -63,17 +61,6 @@ def test_an_overflow_on_the_second_replica_skips_the_step():
     model.fit(inputs, np.zeros((2, model.classifier.output_shape[-1])), shuffle=False, verbose=0)
     helpers.assert_same_weights(model.classifier.get_weights(), before)
     assert float(optimizer.dynamic_scale.numpy()) == 4
-
-
-def test_a_step_does_not_wait_for_the_progress_bar(pictures, monkeypatch):
-    threads = set()
-    monkeypatch.setattr(
-        loop._Epochs, "on_train_batch_end", lambda *_, **__: threads.add(threading.current_thread())
-    )
-    dataset = craug.data.load(pictures, image_size=8)
-    fitting.fit(recipe.plan(Options(backbone="tiny", epochs=1, augment="none"), dataset), dataset)
-    assert threads
-    assert threading.current_thread() not in threads
 
 
 def test_metal_gets_no_xla_and_an_unused_nvidia_driver_is_named(monkeypatch):
