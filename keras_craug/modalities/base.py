@@ -199,7 +199,7 @@ class Modality(abc.ABC):
         """Returns a SavedModel's signatures. The first is the default one.
 
         Args:
-            look: `Predictor.look`.
+            look: `Predictor.look`, as a `tf.function` with an input signature.
             answer: Gives the outputs from the total of the windows' sums.
         """
 

@@ -22,10 +22,12 @@ def for_images(answer: Looking, size: int, tones: Tones) -> dict[str, Signature]
 
 
 def for_audio(
-    look: Looking, answer: Looking, samples: int, hop: int, sample_rate: int
+    look: tf.types.experimental.PolymorphicFunction,
+    answer: Looking,
+    samples: int,
+    hop: int,
+    sample_rate: int,
 ) -> dict[str, Signature]:
-    clips = tf.function(look).get_concrete_function(tf.TensorSpec((None, samples)))
-
     def at_each_window(waveforms: tf.Tensor, output: str) -> tuple[tf.Tensor, tf.Tensor]:
         """The graph form of `Audio.windows`. Returns their starts, and an output for each."""
         missing = tf.maximum(samples - tf.shape(waveforms)[1], 0)
@@ -35,7 +37,7 @@ def for_audio(
 
         def at(start: tf.Tensor) -> tf.Tensor:
             window = waveforms[:, start : start + samples]
-            return clips(tf.ensure_shape(window, (None, samples)))[output]
+            return look(tf.ensure_shape(window, (None, samples)))[output]
 
         return starts, tf.map_fn(at, starts, fn_output_signature=tf.float32)
 
@@ -53,7 +55,7 @@ def for_audio(
 
     spec = tf.TensorSpec((None, None), name="waveforms")
     signatures = {"serve": Signature(spec, whole)}
-    if "heard" in clips.structured_outputs:
+    if "heard" in look.get_concrete_function().structured_outputs:
         signatures["serve_windows"] = Signature(spec, windows)
     return signatures
 

@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 from keras import ops
-from sklearn.utils.extmath import randomized_svd
 
 from keras_craug.types import Tensor
 
@@ -47,6 +46,8 @@ class Novelty:
             leads: How far each held-out example's best class stands out.
             is_mate: `(held_out, known)`. Whether two are one example, copies or of one group.
         """
+        from sklearn.utils.extmath import randomized_svd  # `predict` starts faster without it.
+
         centre = known.mean(0)
         count = min(_COMPONENTS, *known.shape)
         basis = randomized_svd(known - centre, count, n_iter=2, random_state=0)[2].T

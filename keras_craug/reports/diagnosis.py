@@ -80,7 +80,5 @@ def robustness(fitted: Fitted, dataset: Dataset, count: int) -> tuple[dict[str, 
 
 def latency(predictor: Predictor, dataset: Dataset) -> float:
     """Returns the seconds that the classifier takes for one window, once it is compiled."""
-    inputs = dataset.window(0)[None].astype("float32")
-    return min(
-        timeit.repeat(lambda: predictor.classifier.predict_on_batch(inputs), repeat=4, number=1)
-    )
+    window = dataset.window(dataset.indices("train")[0])
+    return min(timeit.repeat(lambda: predictor.logits([window]), repeat=4, number=1))

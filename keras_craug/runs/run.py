@@ -19,8 +19,7 @@ from keras_craug.runs.folder import RunFolder
 from keras_craug.serving import events
 from keras_craug.serving.answers import answer, for_each
 from keras_craug.serving.events import Event
-from keras_craug.training.feature_cache import FeatureCache
-from keras_craug.training.fitted import as_the_head_sees
+from keras_craug.training.feature_cache import FeatureCache, as_the_head_sees
 
 
 class Prediction(NamedTuple):

@@ -20,9 +20,15 @@ def write(predictor: Predictor, path: Path) -> None:
         parts = tf.where(chosen, tf.where(follows, [b";" + x for x in names], names), "")
         return outputs | {"label": tf.strings.reduce_join(parts, axis=-1)}
 
+    # The signatures share one trace of the network, which is most of the time that this takes.
+    look = tf.function(
+        predictor.look,
+        input_signature=[tf.TensorSpec((None, *predictor.format.shape))],
+        autograph=False,
+    )
     archive = keras.export.ExportArchive()
     archive.track(predictor.classifier)
-    for name, (spec, function) in predictor.format.signatures(predictor.look, answer).items():
+    for name, (spec, function) in predictor.format.signatures(look, answer).items():
         archive.add_endpoint(name, function, [spec])
     archive.write_out(str(path), verbose=False)
 

@@ -6,6 +6,7 @@ import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
+import keras
 import numpy as np
 
 from keras_craug import storage
@@ -61,3 +62,11 @@ class FeatureCache:
                 f"Cannot use the feature cache {path}: {error}. Delete it, or set CRAUG_CACHE to a "
                 "folder with room."
             ) from error
+
+
+def as_the_head_sees(
+    classifier: keras.Model, parts: list[int], cached: Iterable[np.ndarray]
+) -> Iterator[np.ndarray]:
+    """Takes those parts of cached features, and scales them as the classifier's encoder does."""
+    centre, scale = classifier.get_layer("encoder").get_layer("features").get_weights()
+    return ((x[:, parts].reshape(len(x), -1) - centre) * scale for x in cached)

@@ -1,15 +1,15 @@
 """What training gives back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 
 from keras_craug.data import Dataset
 from keras_craug.predictor import Predictor, batching
 from keras_craug.training.checkpoint import TrainingState
+from keras_craug.training.feature_cache import as_the_head_sees
 from keras_craug.training.features import Features, Inputs
 
 
@@ -117,11 +117,3 @@ class Fitted:
 
     def mean_features(self, inputs: Inputs) -> np.ndarray:
         return np.stack([windows.mean(0) for windows in self.features(inputs)])
-
-
-def as_the_head_sees(
-    classifier: keras.Model, parts: list[int], cached: Iterable[np.ndarray]
-) -> Iterator[np.ndarray]:
-    """Takes those parts of cached features, and scales them as the classifier's encoder does."""
-    centre, scale = classifier.get_layer("encoder").get_layer("features").get_weights()
-    return ((x[:, parts].reshape(len(x), -1) - centre) * scale for x in cached)
