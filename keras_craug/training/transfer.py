@@ -17,7 +17,8 @@ from keras_craug.training.plan import TransferPlan
 
 # On a scale from guessing to perfect. Labels that are 40% wrong still leave about 0.55.
 _SKILL_OF_A_BLIND_ENCODER = 0.35
-_ERROR_WORTH_A_SECOND_MODEL = 0.05
+# A small network from scratch seldom makes fewer errors than this.
+_ERROR_WORTH_A_SECOND_MODEL = 0.1
 
 _TUNING, _SCRATCH = "fine-tuning", "training from scratch"
 
