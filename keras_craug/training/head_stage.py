@@ -66,8 +66,14 @@ class Probe:
         return labels
 
 
-def fit(plan: TransferPlan, dataset: Dataset, features: Features) -> tuple[Fitted, Probe]:
-    """Cross-validates on everything but the test split, and fits the best head to all of it."""
+def fit(
+    plan: TransferPlan, dataset: Dataset, features: Features, only_usual: bool = False
+) -> tuple[Fitted, Probe]:
+    """Cross-validates on everything but the test split, and fits the best head to all of it.
+
+    Args:
+        only_usual: Whether to take the encoder's first choice of features without trying others.
+    """
     indices, folds = dataset.inner_folds(plan.tuning.seed)
     is_checked = np.array([dataset.examples[index].is_checked for index in indices])
     plain, task = features.of(Inputs.of(dataset, indices)), dataset.task
@@ -80,6 +86,7 @@ def fit(plan: TransferPlan, dataset: Dataset, features: Features) -> tuple[Fitte
         else:
             examples.views.append(view)
 
+    choices = dict([*choices.items()][: 1 if only_usual else None])
     head, stages = _choose_and_repair(plan, examples, choices)
     labeled, parts = examples.is_labeled, head.space.parts
     scale, offsets = task.as_logits(head.held_out[labeled], examples.labels[labeled])

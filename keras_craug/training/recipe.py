@@ -101,12 +101,10 @@ def _transfer_plan(
         options, dataset, encoder, tuning(), scratch() if may_start_anew else None
     )
     frozen = 1 - chosen.tuned_blocks / encoder.files.family.sizes.depth
-    # The record's rate is for the whole encoder. A few late blocks can move faster.
-    rate = options.learning_rate or encoder.learning_rate / max(1 - frozen, 0.25)
     return TransferPlan(
         encoder,
         chosen,
-        tuning(epochs=max(chosen.tuning_epochs, 1), freeze=frozen, learning_rate=rate),
+        tuning(epochs=max(chosen.tuning_epochs, 1), freeze=frozen),
         scratch(epochs=max(chosen.scratch_epochs, 1)),
         options.stages,
         must_tune=effort.must_tune(options),

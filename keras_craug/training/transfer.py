@@ -36,11 +36,14 @@ def fit(
     log.info("%s", "\n".join(map(str, stages)))
 
     def tune() -> Fitted:
+        # The best head may rest on early layers, which the blocks that train cannot improve.
+        is_usual = probe.head.features == next(iter(plan.encoder.files.feature_choices()))
+        first = probe if is_usual else head_stage.fit(plan, dataset, features, only_usual=True)[1]
         tuned = train(
-            replace(probe.network, augment=best.preset),
+            replace(first.network, augment=best.preset),
             dataset.with_guesses(probe.labels(dataset, blind=True)),
             checkpoint,
-            start=lambda classifier: probe.load_into(classifier, hold_out_validation=True),
+            start=lambda classifier: first.load_into(classifier, hold_out_validation=True),
         )
         # It learnt the repaired labels, so only the probe can judge the given ones.
         held_out = best.held_out | {"val": tuned.logits(dataset, "val")}

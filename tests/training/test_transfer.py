@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import keras_craug as craug
-from keras_craug.backbones import catalogue, encoders, families
+from keras_craug.backbones import catalogue, encoders
 from keras_craug.experiments import controls
 from keras_craug.options import Options
 from keras_craug.training import checkpoint, features, fitting, loop, recipe
@@ -86,7 +86,6 @@ def test_wrong_labels_are_repaired_for_training_and_nowhere_else():
 def test_a_fine_tuned_run_resumes_by_its_stored_plan_on_another_machine(
     pictures, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(families.Vit, "feature_choices", ("class token", "all layers"))
     monkeypatch.setattr(checkpoint, "_LARGEST_SHARE_OF_TIME", np.inf)
     monkeypatch.setattr("keras_craug.runs.results.export_to_run_folder", lambda *_: None)
     unlabeled = helpers.write_pictures(tmp_path / "unlabeled", 2, seed=1)
