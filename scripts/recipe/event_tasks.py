@@ -45,7 +45,7 @@ Scorer = Callable[[list[np.ndarray]], list[np.ndarray]]
 def measure(name: str, places: Mapping[str, str], options: dict[str, Any], _: Path) -> Record:
     sounds, kind, search = [*name.split("_"), ""][:3]
     random, is_peer = np.random.default_rng(options["seed"]), "peer" in options
-    asked = Options(seed=options["seed"], sample_rate=RATE)
+    asked = Options(sample_rate=RATE, **{k: x for k, x in options.items() if k != "peer"})
     train, test = _corpus(sounds, places, bool(search), random)
     noises = soundscapes.backgrounds(places["noise"], NOISES[search])
     if kind == "pairs":

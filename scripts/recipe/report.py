@@ -1,4 +1,4 @@
-"""Rewrites the tables of docs/recipe.md and docs/scratch.md from the records."""
+"""Rewrites the tables of docs/recipe.md, docs/scratch.md and docs/events.md from the records."""
 
 import re
 import statistics
@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import event_tasks
 import peer_tasks
 
 from keras_craug.experiments import records
@@ -86,6 +87,18 @@ def beside_peer(stage: str) -> str:
     return table(["task", "seeds", "default", "peer", GAIN, "our errors over the peer's"], rows)
 
 
+def events() -> str:
+    """Sets the default beside the sliding window, on each task that has both."""
+    runs, rows = by_task_and_method("events"), []
+    for task in (x for x in event_tasks.TASKS if (x, "peer") in runs):
+        ours = runs.get((task, "default")) or runs[task, "head"]
+        sides = [ours[0].scores, runs[task, "peer"][0].scores]
+        main = (f"{x.get('f1', x.get('mean_average_precision')):.2f}" for x in sides)
+        false = (f"{x['false_an_hour']:.0f}" if "f1" in x else "" for x in sides)
+        rows.append([f"`{task}`", *main, *false])
+    return table(["task", "ours", "peer", "our false events an hour", "the peer's"], rows)
+
+
 def rewrite(page: Path, stage: str, text: str) -> None:
     pattern = f"(?s)(<!-- {stage} -->\n).*?(<!-- end -->)"
     content = re.sub(pattern, rf"\g<1>{text}\n\g<2>", page.read_text(encoding="utf-8"))
@@ -95,3 +108,4 @@ def rewrite(page: Path, stage: str, text: str) -> None:
 if __name__ == "__main__":
     rewrite(DOCS / "recipe.md", "pretrained", beside_peer("pretrained"))
     rewrite(DOCS / "scratch.md", "scratch", from_scratch())
+    rewrite(DOCS / "events.md", "events", events())
