@@ -16,7 +16,7 @@ from keras_craug.training.fitted import Fitted, Frozen, Stage
 from keras_craug.training.plan import Plan, TransferPlan
 
 # With fewer wrong labels than this, a head shrugs them off and repair costs half a point.
-_WRONG_LABELS_WORTH_REPAIR = 0.15
+WRONG_LABELS_WORTH_REPAIR = 0.15
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def _choose_and_repair(
         note += f", consistency {head.penalties.consistency:g} over {len(head.views)} views"
     stages = [Stage("frozen probe", True, note, len(labels), before.chance, before.agreement)]
 
-    doubt_labels = before.wrong_labels >= _WRONG_LABELS_WORTH_REPAIR
+    doubt_labels = before.wrong_labels >= WRONG_LABELS_WORTH_REPAIR
     if plan.stages == "probe":
         return head, stages
     if not examples.task.is_exclusive:

@@ -8,12 +8,12 @@ import numpy as np
 
 from keras_craug.data import Dataset
 from keras_craug.progress import log
-from keras_craug.training import head_stage
+from keras_craug.training import head_stage, rules
 from keras_craug.training.checkpoint import of_second_network
 from keras_craug.training.features import Features
 from keras_craug.training.fitted import Fitted, Stage
 from keras_craug.training.head_stage import Probe
-from keras_craug.training.plan import TransferPlan
+from keras_craug.training.plan import Plan, TransferPlan
 
 # On a scale from guessing to perfect. Labels that are 40% wrong still leave about 0.55.
 _SKILL_OF_A_BLIND_ENCODER = 0.35
@@ -40,7 +40,7 @@ def fit(
         is_usual = probe.head.features == next(iter(plan.encoder.files.feature_choices()))
         first = probe if is_usual else head_stage.fit(plan, dataset, features, only_usual=True)[1]
         tuned = train(
-            replace(first.network, augment=best.preset),
+            _tuning(plan, replace(first.network, augment=best.preset), probe),
             dataset.with_guesses(probe.labels(dataset, blind=True)),
             checkpoint,
             start=lambda classifier: first.load_into(classifier, hold_out_validation=True),
@@ -68,6 +68,14 @@ def fit(
         stages.append(stage)
         log.info("%s", stage)
     return replace(best, stages=stages)
+
+
+def _tuning(plan: TransferPlan, network: Plan, probe: Probe) -> Plan:
+    """On labels that look right the consistency term did not pay, so its share buys more epochs."""
+    if plan.must_tune or probe.evidence.wrong_labels >= head_stage.WRONG_LABELS_WORTH_REPAIR:
+        return network
+    decay = rules.weight_decay(network.steps * network.views)
+    return replace(network, views=1, epochs=network.epochs * network.views, weight_decay=decay)
 
 
 def _why_not_tune(plan: TransferPlan, probe: Probe) -> str:

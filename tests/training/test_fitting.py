@@ -57,6 +57,7 @@ def test_the_best_epoch_survives_worse_ones_after_a_resume(pictures, tmp_path, m
 def test_an_accelerator_takes_the_same_steps(pictures, tmp_path, monkeypatch):
     """It keeps the data on the device and runs several steps at once; 3 steps do not fill 8."""
     monkeypatch.setattr(Device, "precision", lambda *_: "float32")
+    monkeypatch.setattr(Device, "compiles_steps", False)  # XLA draws other random numbers.
     options = {"backbone": "tiny", "epochs": 2, "image_size": 8, "batch_size": 16}
     unlabeled, accelerator = helpers.write_pictures(tmp_path, 2, seed=1), Device(True)
     streamed, dataset = train_in_memory(pictures, unlabeled, **options)

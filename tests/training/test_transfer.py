@@ -10,7 +10,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 import keras_craug as craug
-from keras_craug.backbones import catalogue, encoders
+from keras_craug.backbones import catalogue, encoders, families
 from keras_craug.experiments import controls
 from keras_craug.options import Options
 from keras_craug.training import checkpoint, features, fitting, loop, recipe
@@ -117,6 +117,20 @@ def test_fine_tuning_that_does_harm_is_not_kept(pictures):
     fitted = fitting.fit(*planned(pictures, epochs=1, learning_rate=3, augment="none", views=1))
     assert fitted.stages[2].examples == 6
     assert (kept(fitted), fitted.kept_epoch) == (["frozen probe"], 0)
+
+
+@pytest.mark.parametrize(("wrong", "views"), [(0.0, 1), (0.3, 2)])
+def test_the_consistency_term_is_spent_only_on_doubtful_labels(wrong, views, monkeypatch):
+    def stop(plan, *_, **__):
+        raise StopIteration(plan)
+
+    monkeypatch.setattr(families.Vit, "error_worth_tuning", -1)
+    monkeypatch.setattr(fitting.network_stage, "fit", stop)
+    plan, dataset = planned(colours(150, wrong), augment="none")
+    with pytest.raises(StopIteration) as stopped:
+        fitting.fit(plan, dataset)
+    used = stopped.value.value
+    assert (used.views, used.views * used.steps) == (views, 2 * plan.tuning.steps)
 
 
 def test_the_small_network_wins_where_the_encoder_is_blind(monkeypatch):
