@@ -5,7 +5,7 @@ CORE = $(PORTABLE) tests/data tests/media tests/evaluation tests/cli tests/test_
 # The tests spend their time compiling, not in what is compiled.
 ON_JAX = KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1
 
-.PHONY: demo test test-oldest test-scripts lint docs benchmark
+.PHONY: demo test test-oldest test-scripts lint docs benchmark gpu
 
 demo: .venv-demo/installed
 	.venv-demo/bin/craug demo
@@ -34,6 +34,12 @@ lint: .venv/installed
 benchmark: .venv/installed .venv-peers/installed
 	.venv/bin/python scripts/benchmarks/run.py --peers .venv-peers/bin/python
 
+# KERAS_BACKEND chooses the backend. Use BACKEND_PYTHON and PEERS for environments of your own.
+gpu: $(if $(BACKEND_PYTHON),,.venv-gpu/installed) $(if $(PEERS),,.venv-peers/installed)
+	$(or $(BACKEND_PYTHON),.venv-gpu/bin/python) scripts/benchmarks/gpu.py \
+		--peers $(or $(PEERS),.venv-peers/bin/python)
+
+.venv-gpu/installed: REQUIREMENTS = -e ".[cuda,jax]" "jax[cuda12]"
 .venv-demo/installed: REQUIREMENTS = -e .
 .venv/installed: REQUIREMENTS = -e ".[dev]"
 .venv-oldest/installed: REQUIREMENTS = -e ".[keras-cv,tensorflow-io]" hypothesis pytest pytest-xdist \

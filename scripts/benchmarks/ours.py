@@ -1,5 +1,6 @@
 """This library's side of the benchmarks, on whichever backend is installed."""
 
+import os
 import time
 from typing import Any
 
@@ -9,9 +10,11 @@ import quality
 import timing
 
 import keras_craug as craug
+from keras_craug.backbones import encoders
 from keras_craug.ops import backend
 from keras_craug.training.devices import Device
 
+encoders.PINNED["dinov2_small"] = os.environ.get("DINOV2", encoders.PINNED["dinov2_small"])
 LAYERS = {
     "mixed": lambda side: craug.presets.image(side, "paper"),
     "keras": lambda side: keras.layers.Pipeline(
@@ -62,7 +65,10 @@ def compiled_model(
     device = Device.at_hand()
     fastest = device.precision(gains_from_bfloat16=network != "gmlp")
     keras.config.set_dtype_policy(fastest if precision == "fastest" else precision)
-    if network == "audio_resnet50":
+    if network == "dinov2":
+        inputs, augmentation, front_end = timing.images(batch, side), None, []
+        backbone = craug.backbones.dinov2(inputs.shape[1:], timing.CLASSES)
+    elif network == "audio_resnet50":
         inputs, augmentation = timing.waveforms(batch), craug.presets.audio(name="paper")
         front_end = [craug.layers.LogMelSpectrogram(), keras.layers.Rescaling(1 / 20, 2)]
         backbone = craug.backbones.resnet50((101, 64), timing.CLASSES)
@@ -79,7 +85,7 @@ def compiled_model(
     else:
         model = craug.CRAugModel(model, augmentation if wrapper == "augmented" else None)
     model.compile(
-        keras.optimizers.SGD(0.001, momentum=0.9),
+        keras.optimizers.AdamW(5e-5) if network == "dinov2" else keras.optimizers.SGD(0.001, 0.9),
         keras.losses.SparseCategoricalCrossentropy(from_logits=True),
         metrics=["accuracy"],
         steps_per_execution=device.steps_per_execution(len(Repeated(inputs))),
@@ -107,11 +113,13 @@ def augment(name: str, side: int, batch: int) -> dict:
     return layer_rate(LAYERS[name](side), inputs)
 
 
-def encode(backbone: str, precision: str) -> dict:
+def encode(backbone: str, precision: str, batch: int = 8) -> dict:
     """Examples a second through a pretrained encoder, compiled as a run compiles it."""
     fastest = Device.at_hand().precision(gains_from_bfloat16=True)
     keras.config.set_dtype_policy(fastest if precision == "fastest" else precision)
-    inputs = (timing.images(8, 224) if backbone == "dinov2" else timing.waveforms(64)).astype("f")
+    inputs = (
+        timing.images(batch, 224) if backbone == "dinov2" else timing.waveforms(8 * batch)
+    ).astype("f")
     model = getattr(craug.backbones, backbone)(inputs.shape[1:], timing.CLASSES)
     model.compile(jit_compile=True)
     rate = timing.rate(lambda: model.predict_on_batch(inputs), len(inputs))

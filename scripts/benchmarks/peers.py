@@ -161,6 +161,64 @@ def step(network: str, side: int, batch: int, precision: str) -> dict:
     return timing.rate(work, batch)
 
 
+def augmented_on_device(images: torch.Tensor) -> torch.Tensor:
+    """Crops, mirrors and jitters a whole 0-1 batch with no step on the host."""
+
+    def uniform(low: float, high: float) -> torch.Tensor:
+        return torch.rand(len(images), 1, 1, 1, device=images.device) * (high - low) + low
+
+    area, ratio = uniform(0.2, 1), uniform(-0.288, 0.288).exp()
+    width, height = ((area * x).sqrt().clamp(max=1) for x in (ratio, 1 / ratio))
+    across = width * uniform(-1, 1).sign(), 0 * area, (1 - width) * uniform(-1, 1)
+    down = 0 * area, height, (1 - height) * uniform(-1, 1)
+    matrices = torch.cat([*across, *down], dim=1).reshape(-1, 2, 3)
+    grid = functional.affine_grid(matrices, list(images.shape), align_corners=False)
+    views = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+
+    changed = views * uniform(0.6, 1.4)
+    changed = torch.lerp(changed.mean((1, 2, 3), keepdim=True), changed, uniform(0.6, 1.4))
+    grey, turn = changed.mean(1, keepdim=True), uniform(-0.628, 0.628)
+    colour = (changed - grey) * uniform(0.6, 1.4)
+    colour = colour * turn.cos() + (colour.roll(1, 1) - colour.roll(-1, 1)) * turn.sin() / 3**0.5
+    return torch.where(uniform(0, 1) < 0.8, (grey + colour).clamp(0, 1), views)
+
+
+def resident_step(network: str, side: int, batch: int) -> dict:
+    """PyTorch at its best on a GPU: data and augmentation stay there, and a CUDA graph replays."""
+    model = make_network(network).to(DEVICE, memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(model.parameters(), 0.001, 0.9, fused=True)
+    data = torch.tensor(timing.images(8 * batch, side), device=DEVICE).permute(0, 3, 1, 2)
+    labels = torch.arange(len(data), device=DEVICE) % timing.CLASSES
+
+    def loss_of(rows: torch.Tensor) -> torch.Tensor:
+        views = augmented_on_device(data[rows].repeat(2, 1, 1, 1) / 255) * 2 - 1
+        with torch.autocast(DEVICE, torch.bfloat16, HAS_BFLOAT16, cache_enabled=False):
+            logits = model(views.contiguous(memory_format=torch.channels_last))
+        return objective(*logits.float().chunk(2), labels[rows])
+
+    def one_step() -> None:
+        optimizer.zero_grad()
+        loss_of(torch.randint(len(data), (batch,), device=DEVICE)).backward()
+        optimizer.step()
+
+    if DEVICE != "cuda":
+        return timing.rate(one_step, batch)
+    torch.backends.cudnn.benchmark, loss_of = True, torch.compile(loss_of)
+    with torch.cuda.stream(torch.cuda.Stream()):  # A capture needs warm steps on a side stream.
+        for _ in range(3):
+            one_step()
+    torch.cuda.synchronize()
+    with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
+        one_step()
+
+    def work() -> None:
+        for _ in range(32):
+            graph.replay()
+        torch.cuda.synchronize()
+
+    return timing.rate(work, 32 * batch)
+
+
 def authors_step(network: str, side: int, batch: int) -> dict:
     """As the paper's demo trains: Pillow in four workers, two passes, and a third for accuracy."""
     model = make_network(network).to(DEVICE)
