@@ -201,17 +201,11 @@ class CRAugModel(keras.Model):
                 inputs = fitted
         return self.classifier(loaders.preprocessed(self.classifier, inputs), training=training)
 
-    def compile(self, *args: Any, **kwargs: Any) -> None:
-        """On several replicas Keras fails with more than one step an execution, so it takes one."""
-        super().compile(*args, **kwargs)
-        if (
-            keras.backend.backend() == "tensorflow"
-            and self.distribute_strategy.num_replicas_in_sync > 1
-        ):
-            self.steps_per_execution = 1
-
     def fit(self, *args: Any, **kwargs: Any) -> keras.callbacks.History:
         """Trains as `keras.Model.fit` does, and gives each epoch's logs to schedules that ask."""
+        is_tensorflow = keras.backend.backend() == "tensorflow"
+        if is_tensorflow and self.distribute_strategy.num_replicas_in_sync > 1:
+            self.steps_per_execution = 1  # On several replicas Keras fails with more.
         call = inspect.signature(super().fit).bind(*args, **kwargs)
         weights = (self.alpha, self.unlabeled_weight)
         hooks = [x.on_epoch_end for x in weights if hasattr(x, "on_epoch_end")]
