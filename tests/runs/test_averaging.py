@@ -18,7 +18,8 @@ def test_an_averaged_export_is_invariant(format, image_run, tmp_path):
     expected = probabilities(image_run, IMAGES, average="dihedral")
     assert abs(probabilities(image_run, TURNED) - expected).max() > 1e-3
     path = craug.export(image_run, tmp_path / "export", format, average="dihedral").path
-    np.testing.assert_allclose(exporting.runtime(format).run(path, TURNED), expected, atol=1e-4)
+    served = exporting.runtime(format).run(path, TURNED)["probabilities"]
+    np.testing.assert_allclose(served, expected, atol=1e-4)
 
 
 def test_sampled_views_repeat_and_work_on_audio(audio_run):
