@@ -16,7 +16,10 @@ from keras_craug.media.tones import Tones
 
 MAX_PIXELS = 250_000_000
 _DEEP_MODES = ("I", "F")
+_JPEG = ("JPEG", "MPO")
 _USUAL = Tones()
+REDUCTIONS = (1, 2, 4, 8)
+"""The factors by which libjpeg can shrink a picture as it decodes, skipping most of the work."""
 
 pi_heif.register_heif_opener()
 
@@ -30,10 +33,13 @@ def probe(path: Path) -> Header:
         return Header((image.height, image.width), 0, _is_deep(image), image.has_transparency_data)
 
 
-def read(path: Path, size: int, tones: Tones = _USUAL) -> np.ndarray:
-    """Returns the whole picture as `(size, size, 3)` uint8."""
+def read(path: Path, size: int, tones: Tones = _USUAL, least_side: int = 0) -> np.ndarray:
+    """Returns the whole picture as `(size, size, 3)` uint8.
+
+    With `least_side`, a JPEG is decoded at the largest of `REDUCTIONS` that leaves it so long.
+    """
     with _opened(path) as image:
-        return _resized(_upright(image, path, tones), size, tones)
+        return _resized(_upright(image, path, tones, least_side), size, tones)
 
 
 def from_array(pixels: np.ndarray, size: int, tones: Tones = _USUAL) -> np.ndarray:
@@ -117,7 +123,7 @@ def _deep_colour(path: Path) -> np.ndarray:
         return next(file.decode(video=0)).to_ndarray(format="rgba64le")
 
 
-def _upright(image: Image.Image, path: Path, tones: Tones) -> Image.Image:
+def _upright(image: Image.Image, path: Path, tones: Tones, least_side: int) -> Image.Image:
     """Returns the pixels in 8 bits, turned as their EXIF says."""
     if _is_deep(image) and not image.mode.startswith(_DEEP_MODES) and tones.has_scale:
         exif, values = image.getexif(), _deep_colour(path)
@@ -125,9 +131,9 @@ def _upright(image: Image.Image, path: Path, tones: Tones) -> Image.Image:
         image = Image.fromarray(np.concatenate([tones.of_deep(values[..., :3]), alpha], axis=-1))
         image.info["exif"] = exif.tobytes()
     try:
-        image.load()
+        _reduced(image, least_side).load()
     except OSError:
-        if image.format not in ("JPEG", "MPO") or not (whole := _with_end_marker(path)):
+        if image.format not in _JPEG or not (whole := _with_end_marker(path, least_side)):
             raise
         image = whole
     ImageOps.exif_transpose(image, in_place=True)
@@ -140,11 +146,18 @@ def _upright(image: Image.Image, path: Path, tones: Tones) -> Image.Image:
     return Image.fromarray(grey)
 
 
-def _with_end_marker(path: Path) -> Image.Image | None:
+def _reduced(image: Image.Image, least_side: int) -> Image.Image:
+    if least_side and image.format in _JPEG:
+        image.draft(None, (least_side, least_side))
+    return image
+
+
+def _with_end_marker(path: Path, least_side: int) -> Image.Image | None:
     """Mends a JPEG that lacks only its last two bytes: what is put there then changes no pixel."""
     endings = (filler * 64 + b"\xff\xd9" for filler in (b"\x00", b"\xa5"))
     first, second = (
-        Image.open(io.BytesIO(path.read_bytes() + x), formats=["JPEG"]) for x in endings
+        _reduced(Image.open(io.BytesIO(path.read_bytes() + x), formats=["JPEG"]), least_side)
+        for x in endings
     )
     return first if first.tobytes() == second.tobytes() else None
 

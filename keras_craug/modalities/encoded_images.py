@@ -1,7 +1,10 @@
 """Decoding image files inside a TensorFlow graph, to the pixels that `media.images` gives."""
 
+import functools
+
 import tensorflow as tf
 
+from keras_craug.media.images import REDUCTIONS
 from keras_craug.media.tones import Tones
 
 _ORIENTATION_TAG = 0x0112
@@ -12,14 +15,13 @@ _TIFF_STARTS = (b"II*\0", b"MM\0*")
 _GIF_CONTROL = b"\x21\xf9\x04"
 
 
-def decode(encoded: tf.Tensor, tones: Tones) -> tf.Tensor:
+def decode(encoded: tf.Tensor, tones: Tones, least_side: int = 0) -> tf.Tensor:
     """Returns upright float32 RGB."""
     with tf.control_dependencies([_refuse_what_differs(encoded)]):
         encoded = tf.identity(encoded)
     image = tf.cond(
         tf.io.is_jpeg(encoded),
-        # TensorFlow's default transform is a faster one that Pillow does not use.
-        lambda: tf.io.decode_jpeg(encoded, channels=3, dct_method="INTEGER_ACCURATE"),
+        lambda: _decode_jpeg(encoded, least_side),
         lambda: _decode_other(encoded, tones),
     )
     image = tf.ensure_shape(tf.cast(image, tf.float32), (None, None, 3))
@@ -40,6 +42,16 @@ def _after(encoded: tf.Tensor, marker: bytes, count: int) -> tf.Tensor:
     """Returns the bytes that follow a marker's first occurrence, and zeros where there are none."""
     rest = tf.concat([tf.strings.split(encoded, marker, maxsplit=1), [b""]], axis=0)[1]
     return tf.cast(tf.io.decode_raw(rest, tf.uint8, fixed_length=count), tf.int64)
+
+
+def _decode_jpeg(encoded: tf.Tensor, least_side: int) -> tf.Tensor:
+    # TensorFlow's default transform is a faster one that Pillow does not use.
+    at = functools.partial(tf.io.decode_jpeg, encoded, 3, dct_method="INTEGER_ACCURATE")
+    if not least_side:
+        return at()
+    room = tf.reduce_min(tf.io.extract_jpeg_shape(encoded)[:2]) // least_side
+    choice = tf.math.count_nonzero(room >= REDUCTIONS[1:], dtype=tf.int32)
+    return tf.switch_case(choice, [functools.partial(at, ratio=x) for x in REDUCTIONS])
 
 
 def _decode_other(encoded: tf.Tensor, tones: Tones) -> tf.Tensor:

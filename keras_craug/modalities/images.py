@@ -7,7 +7,7 @@ import io
 import math
 import statistics
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,17 +39,23 @@ if TYPE_CHECKING:
 
 _SIDE_ON_A_PAGE = 320
 _MOST_EXAMINED = 300
+_MARGIN_FOR_ANTIALIASING = 1.5
 
 
 @dataclass(frozen=True)
 class Images(Modality):
-    """The whole picture in RGB, resized to a square. `Tones` explains the other fields."""
+    """The whole picture in RGB, resized to a square. `Tones` explains the other fields.
+
+    Attributes:
+        least_jpeg_side: The short side down to which a JPEG is reduced as it is decoded, or 0.
+    """
 
     size: int
     black: float = 0
     white: float = 0
     background: int = 255
     refuses_dark: bool = True
+    least_jpeg_side: int = field(default=0, repr=False)
 
     name = "image"
     input_name = "images"
@@ -70,10 +76,12 @@ class Images(Modality):
         typical = statistics.median_low(min(x.header.shape) for x in examples)
         deep = [x for x in examples if x.header.is_deep]
         clear = [x for x in examples if x.header.has_transparency]
+        size = wishes.image_size or int(np.clip(typical, *wishes.image_size_limits))
         return cls(
-            wishes.image_size or int(np.clip(typical, *wishes.image_size_limits)),
+            size,
             *scale_for(sampled(deep, images.deep_values, _MOST_EXAMINED)),
             background_for(sampled(clear, images.small_copy, _MOST_EXAMINED)),
+            least_jpeg_side=max(math.ceil(_MARGIN_FOR_ANTIALIASING * size), _SIDE_ON_A_PAGE),
         )
 
     @classmethod
@@ -94,7 +102,7 @@ class Images(Modality):
 
     def decode(self, content: Path | np.ndarray) -> np.ndarray:
         if isinstance(content, Path):
-            return images.read(content, self.size, self.tones)
+            return images.read(content, self.size, self.tones, self.least_jpeg_side)
         return images.from_array(content, self.size, self.tones)
 
     def windows(self, content: Content) -> Iterator[Window]:
@@ -155,7 +163,8 @@ class Images(Modality):
     def signatures(self, look: Looking, answer: Looking) -> dict[str, Signature]:
         from keras_craug.modalities import signatures
 
-        return signatures.for_images(lambda x: answer(look(x)["sums"]), self.size, self.tones)
+        decoding = self.size, self.tones, self.least_jpeg_side
+        return signatures.for_images(lambda x: answer(look(x)["sums"]), *decoding)
 
     def __str__(self) -> str:
         return f"{self.size} x {self.size} px"

@@ -7,10 +7,10 @@ from keras_craug.modalities import encoded_images
 from keras_craug.modalities.base import Looking, Signature
 
 
-def for_images(answer: Looking, size: int, tones: Tones) -> dict[str, Signature]:
+def for_images(answer: Looking, size: int, tones: Tones, least_side: int) -> dict[str, Signature]:
     def from_files(encoded: tf.Tensor) -> dict[str, tf.Tensor]:
         images = tf.map_fn(
-            lambda x: decoded(x, size, tones), encoded, fn_output_signature=tf.float32
+            lambda x: decoded(x, size, tones, least_side), encoded, fn_output_signature=tf.float32
         )
         return answer(images)
 
@@ -60,9 +60,9 @@ def for_audio(
     return signatures
 
 
-def decoded(encoded: tf.Tensor, size: int, tones: Tones) -> tf.Tensor:
+def decoded(encoded: tf.Tensor, size: int, tones: Tones, least_side: int = 0) -> tf.Tensor:
     """The graph form of `media.images.read`."""
-    return _resized(encoded_images.decode(encoded, tones)[None], size)[0]
+    return _resized(encoded_images.decode(encoded, tones, least_side)[None], size)[0]
 
 
 def _resized(images: tf.Tensor, size: int) -> tf.Tensor:

@@ -119,3 +119,11 @@ def test_every_real_image_loads_and_all_orientations_agree(real_data):
     assert {images.read(path, 8).shape for path in paths} == {(8, 8, 3)}
     scenes = [images.read(root / f"exif/Landscape_{n}.jpg", 32).astype(int) for n in range(1, 9)]
     assert max(abs(a - b).mean() for a, b in itertools.combinations(scenes, 2)) < 1.5
+
+
+def test_a_large_jpeg_is_reduced_to_nearly_the_same_pixels_even_without_its_end(tmp_path):
+    PICTURE.resize((1600, 1200), Image.Resampling.BICUBIC).save(path := tmp_path / "a.jpg")
+    whole, reduced = images.read(path, 96), images.read(path, 96, least_side=144)
+    assert 0 < abs(whole.astype(int) - reduced).mean() < 0.5
+    path.write_bytes(path.read_bytes()[:-2])
+    np.testing.assert_array_equal(images.read(path, 96, least_side=144), reduced)

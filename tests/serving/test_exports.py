@@ -95,6 +95,18 @@ def test_the_graph_decoder_sees_what_predict_sees_or_refuses(
         np.testing.assert_allclose(decode(content), images.read(path, 64), atol=1)
 
 
+@pytest.mark.parametrize("saving", [{}, {"subsampling": 0, "progressive": True}])
+@pytest.mark.parametrize("mode", ["RGB", "L", "CMYK"])
+def test_the_graph_decoder_reduces_a_jpeg_as_training_does(mode, saving, tmp_path):
+    decode, path = tf.function(lambda x: decoded(x, 16, Tones(), 24)), tmp_path / "a.jpg"
+    for height in (47, 48, 97, 191, 203):
+        noise = random().integers(0, 256, (height, 261, 3), dtype="uint8")
+        Image.fromarray(noise).convert(mode).save(path, **saving)
+        expected = images.read(path, 16, least_side=24)
+        assert np.array_equal(expected, images.read(path, 16)) == (height < 48)
+        np.testing.assert_allclose(decode(tf.constant(path.read_bytes())), expected, atol=1)
+
+
 def test_a_grouped_convolution_exports_without_xla(tmp_path):
     """ConvNeXt has them."""
     pytest.importorskip("tf2onnx")
