@@ -216,7 +216,7 @@ def export(
     to: Annotated[Path | None, Option(help="Default: under saved_models/.")] = None,
     format: Annotated[str, Option(help="savedmodel, litert or onnx.")] = "savedmodel",
     average: Annotated[str | None, Option(help="mirror, quarter_turns or dihedral.")] = None,
-    int8: Annotated[bool, Option("--int8", help="Quantize a LiteRT model.")] = False,
+    int8: Annotated[bool, Option("--int8", help="Quantize a LiteRT or ONNX model.")] = False,
     data: Annotated[str | None, Option(help="The run's data, if it moved.")] = None,
 ) -> None:
     """Export a run's model, and check the export in its own runtime."""

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
     from keras_craug.runs.check import Health
     from keras_craug.runs.compare import Comparison
     from keras_craug.runs.demo import Demo
-    from keras_craug.runs.run import Prediction
     from keras_craug.serving.events import Event
     from keras_craug.serving.exporting import Export
+    from keras_craug.serving.predictions import Prediction
 
 
 def as_json(content: Any) -> None:

@@ -7,6 +7,7 @@ from keras_craug.errors import InputError
 from keras_craug.invariance import GROUPS, OrbitAverage
 from keras_craug.model import streams
 from keras_craug.predictor import Predictor
+from keras_craug.runs import stored_model
 from keras_craug.runs.folder import RunFolder
 
 _MOST_SAMPLES = 64
@@ -14,7 +15,7 @@ _MOST_SAMPLES = 64
 
 def predictor_of(run: RunFolder, average: str | int | None) -> Predictor:
     """Returns the run's model, averaged over a named group or over a number of its own views."""
-    predictor = run.predictor()
+    predictor = stored_model.read(run)
     if average is None:
         return predictor
     if average in GROUPS and predictor.format.has_symmetries:

@@ -14,7 +14,7 @@ from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
 from keras_craug.options import Options, given
 from keras_craug.progress import log
-from keras_craug.runs import seen
+from keras_craug.runs import seen, stored_model
 from keras_craug.runs.folder import RunFolder
 from keras_craug.runs.stored_logits import StoredLogits
 from keras_craug.training.network_stage import Earlier
@@ -108,7 +108,9 @@ class EarlierRun:
         """Returns its network, unless that is a frozen encoder, whose head is simply refitted."""
         metrics = self.run.metrics()
         backbone = metrics.get("backbone") or self.config["settings"]["backbone"]
-        return Earlier(backbone, self.run.predictor().classifier) if metrics["epochs"] else None
+        return (
+            Earlier(backbone, stored_model.read(self.run).classifier) if metrics["epochs"] else None
+        )
 
     def answers(self) -> dict[str, str]:
         """Returns its answer for each example that it was tested on, by digest."""

@@ -18,7 +18,7 @@ from keras_craug.invariance import GROUPS
 from keras_craug.ops import backend
 from keras_craug.predictor import Predictor
 from keras_craug.progress import log
-from keras_craug.runs import averaging
+from keras_craug.runs import averaging, shortcut
 from keras_craug.runs.folder import RunFolder
 from keras_craug.serving import exporting
 from keras_craug.serving.exporting import Export
@@ -42,18 +42,18 @@ def export(
         to: The file or folder to make. By default it is under `saved_models/`.
         format: "savedmodel", "litert" or "onnx".
         average: A group to average the logits over: "mirror", "quarter_turns" or "dihedral".
-        int8: Whether to quantize a LiteRT model. Its ranges come from the training examples.
+        int8: Whether to quantize a LiteRT or ONNX model to eight bits.
         data: The run's data, if it is no longer where it was.
     """
     folder = RunFolder(run)
     if not backend.ON_TENSORFLOW:
         raise InputError("Export needs the TensorFlow backend. Set KERAS_BACKEND=tensorflow.")
-    if int8 and format != "litert":
-        raise InputError("Only the litert format has an int8 form.")
+    if int8 and format == "savedmodel":
+        raise InputError("Only the litert and onnx formats have an int8 form.")
     if average is not None:
         choose("group", average, GROUPS)
-    exporting.runtime(format)
-    suffix = {"litert": ".int8.tflite" if int8 else ".tflite", "onnx": ".onnx"}.get(format, "")
+    exporting.writer(format)
+    suffix = ".int8" * int8 + {"litert": ".tflite", "onnx": ".onnx"}.get(format, "")
     path = Path(to or f"saved_models/{folder.path.resolve().name}{suffix}").expanduser()
     for target in (path, Path(f"{path}.json")) if suffix else (path,):
         if target.exists():
@@ -61,7 +61,10 @@ def export(
 
     predictor = averaging.predictor_of(folder, average)
     if not int8:
-        return exporting.write_checked(predictor, path, format, _held_out(folder, data))
+        checked = exporting.write_checked(predictor, path, format, _held_out(folder, data))
+        if suffix and not average:
+            shortcut.remember(folder, format, path)
+        return checked
     calibration, probes = (_windows(folder, data, x, _INT8_EXAMPLES) for x in ("train", "val"))
     if not (calibration and probes):
         raise InputError("The run's examples cannot be read, and int8 needs them. Pass --data.")

@@ -1,31 +1,23 @@
-"""The run folder: its files and its format version."""
+"""The run folder: its files and its format version. Importing this does not import Keras."""
 
 import json
 import os
-import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import keras
-
-from keras_craug import provenance, safe_csv, storage
-from keras_craug.backbones import blocks
+from keras_craug import safe_csv
 from keras_craug.data import Dataset, loading, sources
 from keras_craug.data.examples import UNLABELED, Example, Source
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError
 from keras_craug.modalities import MODALITIES, Modality
 from keras_craug.options import Options
-from keras_craug.predictor import Detector, Novelty, Predictor
 from keras_craug.tasks import TASKS, SingleLabel, Task
 from keras_craug.tasks.several_labels import NO_CLASS
-from keras_craug.training.plan import Effort, Plan, TransferPlan
 
 FORMAT_VERSION = 2
-
-_HEADS = {"novelty": Novelty, "detector": Detector}
 
 
 class Past(NamedTuple):
@@ -63,35 +55,6 @@ class RunFolder:
         self.logits_file = self.path / "logits.npz"
         self.other_trainings = self.path / "unfinished"
         self.metrics_file = self.path / "metrics.json"
-
-    def describe(
-        self, options: Options, plan: Plan | TransferPlan, dataset: Dataset, past: Past
-    ) -> None:
-        """Records what is about to be trained. The config goes first, and makes this a run."""
-        config = {
-            "format_version": FORMAT_VERSION,
-            "data": dataset.source.origin,
-            "data_fingerprint": dataset.fingerprint(),
-            "modality": dataset.format.name,
-            "format": asdict(dataset.format),
-            "task": dataset.task.name,
-            "classes": dataset.classes,
-            "seed": options.seed,
-            "settings": plan.settings(options),
-            "asked": {k: x for k, x in asdict(options).items() if x != getattr(Options, k)},
-            "past": past._asdict(),
-            "effort": plan.effort._asdict() if isinstance(plan, TransferPlan) else None,
-            "why_not_pretrained": plan.network.why_not_pretrained,
-            "skipped": dataset.skipped,
-            "versions": provenance.versions(),
-            "hardware": provenance.hardware(),
-        }
-        if not self.config_file.exists():
-            storage.write_json(self.config_file, config)
-        rows = ((x.location, x.spelled_out, x.split) for x in dataset.examples)
-        safe_csv.save(self.splits_file, ("path", "label", "split"), rows)
-        with storage.atomically(self.digests_file) as partial:
-            partial.write_text("\n".join(dataset.digests) + "\n")
 
     def config(self) -> dict[str, Any]:
         if not self.config_file.is_file():
@@ -167,10 +130,6 @@ class RunFolder:
         finished = self.metrics() if self.metrics_file.exists() else {}
         return finished.get("preset") or self.options().augment or "none"
 
-    def effort(self) -> Effort | None:
-        stored = self.config()["effort"]
-        return Effort(**stored) if stored else None
-
     def data(self, given: Data | None) -> Data:
         """Returns the given data, or else where the run's own data was."""
         data = self.config()["data"] if given is None else given
@@ -196,42 +155,6 @@ class RunFolder:
 
     def metrics(self) -> dict[str, Any]:
         return json.loads(self.metrics_file.read_text(encoding="utf-8"))
-
-    def predictor(self) -> Predictor:
-        task = self.task()
-        if not self.model_file.exists():
-            raise InputError(
-                f"{self.path} has no model yet. Finish it with `craug train --resume`."
-            )
-        if not zipfile.is_zipfile(self.model_file):
-            raise InputError(f"{self.model_file} is cut short or damaged. Restore it from a copy.")
-        try:
-            classifier = keras.saving.load_model(self.model_file, compile=False, safe_mode=True)
-        except (ValueError, TypeError, OSError, zipfile.BadZipFile) as error:
-            raise InputError(f"Cannot load {self.model_file}: {error}") from error
-        if self.has_results_of_version_1():
-            return Predictor(_in_three_parts(classifier), self.format(), task)
-        heads: dict[str, Any] = {}
-        for key, array in storage.read_arrays(self.heads_file).items():
-            head, field = key.split(".")
-            heads.setdefault(head, {})[field] = array
-        parts: dict[str, Any] = {name: _HEADS[name](**fields) for name, fields in heads.items()}
-        return Predictor(classifier, self.format(), task, **parts)
-
-    def keep(self, predictor: Predictor) -> None:
-        """Writes what `predictor` reads."""
-        with storage.atomically(self.model_file) as partial:
-            predictor.classifier.save(partial)
-        heads = {name: asdict(head) for name in _HEADS if (head := getattr(predictor, name))}
-        arrays = {f"{name}.{key}": x for name, head in heads.items() for key, x in head.items()}
-        storage.write_arrays(self.heads_file, arrays)
-        storage.write_json(self.thresholds_file, predictor.task.thresholds)
-
-
-def _in_three_parts(classifier: keras.Model) -> keras.Model:
-    """A classifier of version 1 is its preprocessing layers, and then a network with its head."""
-    _, *preprocessing, network = classifier.layers
-    return blocks.in_three_parts(classifier.input_shape[1:], preprocessing, lambda _: network)
 
 
 def _from_version_1(config: dict[str, Any]) -> dict[str, Any]:

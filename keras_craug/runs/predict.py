@@ -9,9 +9,11 @@ import numpy as np
 from keras_craug.data import sources
 from keras_craug.data.examples import Example
 from keras_craug.errors import InputError, some_of
-from keras_craug.runs.run import Prediction, Run
+from keras_craug.runs import shortcut
+from keras_craug.runs.folder import RunFolder
 from keras_craug.serving import label_files
 from keras_craug.serving.events import Event
+from keras_craug.serving.predictions import Prediction
 
 Folder = str | os.PathLike | None
 
@@ -30,6 +32,9 @@ def predict(
 ) -> list[Prediction] | list[Event]:
     """Classifies files, every file below folders, or the rows of an array.
 
+    If the run was exported to ONNX or LiteRT on this machine, a few files are answered by that
+    export, which starts far sooner than Keras.
+
     Args:
         run: A finished run folder.
         inputs: Paths, or an array of 0-255 images or of waveforms at the run's rate.
@@ -42,16 +47,23 @@ def predict(
             a number of views to draw from the run's augmentation.
         skip_unreadable: Whether to leave out unreadable files rather than stop.
     """
-    loaded = Run(run, average=average)
-    if not (events or audacity or raven or timeline):
-        return loaded.predict(inputs, probabilities=probabilities, skip_unreadable=skip_unreadable)
-    if probabilities:
+    folder, wants_events = RunFolder(run), events or audacity or raven or timeline
+    if probabilities and wants_events:
         raise InputError("An event has one confidence. Leave out --probabilities or --events.")
+    examples = sources.read_unlabeled(inputs, folder.format().name)
+    if not wants_events and average is None:
+        quick = shortcut.predict(folder, examples, probabilities, skip_unreadable)
+        if quick is not None:
+            return quick
 
-    examples = loaded.examples_in(inputs)
+    from keras_craug.runs.run import Run  # Keras takes seconds to import.
+
+    loaded = Run(run, average=average)
+    if not wants_events:
+        return loaded.answer(examples, probabilities, skip_unreadable)
     tracks, tables, pictures = (
-        _places(examples, folder, suffix)
-        for folder, suffix in ((audacity, ".txt"), (raven, ".selections.txt"), (timeline, ".png"))
+        _places(examples, place, suffix)
+        for place, suffix in ((audacity, ".txt"), (raven, ".selections.txt"), (timeline, ".png"))
     )
     recordings, format = loaded.listen(examples, skip_unreadable), loaded.predictor.format
     rate = format.settings["sample_rate"]

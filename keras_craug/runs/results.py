@@ -6,7 +6,7 @@ from keras_craug import safe_csv, storage
 from keras_craug.progress import log
 from keras_craug.reports import diagnosis, report
 from keras_craug.reports.findings import Findings, not_dropped
-from keras_craug.runs import stored_logits
+from keras_craug.runs import stored_logits, stored_model
 from keras_craug.runs.export import export_to_run_folder
 from keras_craug.runs.folder import RunFolder
 from keras_craug.runs.job import Job
@@ -37,7 +37,7 @@ def write(
     log.info("Exporting and testing the model.")
     header = list(history[0]) if history else ["epoch"]
     safe_csv.save(run.history_file, header, (row.values() for row in history))
-    run.keep(fitted.predictor)
+    stored_model.write(run, fitted.predictor)
     (job.earlier.seen if job.earlier else Seen()).including(dataset).write(run)
     export_to_run_folder(run, fitted.predictor, dataset)
 

@@ -19,29 +19,8 @@ from keras_craug.runs.folder import RunFolder
 from keras_craug.serving import events
 from keras_craug.serving.answers import answer, for_each
 from keras_craug.serving.events import Event
+from keras_craug.serving.predictions import Prediction, predictions
 from keras_craug.training.feature_cache import FeatureCache, as_the_head_sees
-
-
-class Prediction(NamedTuple):
-    """One answer.
-
-    Attributes:
-        path: The file, or the row of an array.
-        label: The class. Where a file may have several, they are joined by `;`.
-        confidence: The probability of the class, or of the least sure of several decisions.
-        probabilities: In the order of the run's classes.
-        unknown: Whether the input is blank or unlike the training data. It gets a label even so.
-        novelty: How unlike the training data it is. Past 1 it is `unknown`.
-        by_class: The probabilities under their classes' names, if they were asked for.
-    """
-
-    path: str
-    label: str
-    confidence: float
-    probabilities: np.ndarray
-    unknown: bool
-    novelty: float
-    by_class: dict[str, float]
 
 
 class Embedding(NamedTuple):
@@ -93,27 +72,7 @@ class Run:
         self, inputs: sources.Inputs, *, probabilities: bool = False, skip_unreadable: bool = False
     ) -> list[Prediction]:
         """Gives one answer for each input. With `probabilities`, each has `by_class` filled in."""
-        task, found = (
-            self.predictor.task,
-            answer(self.predictor, self.examples_in(inputs), skip_unreadable),
-        )
-        names = self.classes if probabilities else []
-        columns = (
-            task.answers(found.logits),
-            task.probabilities(found.logits),
-            found.novelty.tolist(),
-        )
-        return [
-            Prediction(
-                x.location,
-                *said,
-                row,
-                novelty > 1,
-                novelty,
-                dict(zip(names, row.tolist(), strict=False)),
-            )
-            for x, said, row, novelty in zip(found.examples, *columns, strict=True)
-        ]
+        return self.answer(self.examples_in(inputs), probabilities, skip_unreadable)
 
     def events(self, inputs: sources.Inputs, *, skip_unreadable: bool = False) -> list[Event]:
         """Says what was heard in recordings of any length, and when."""
@@ -130,6 +89,13 @@ class Run:
         )
         features = np.array([row for _, row in found], "float32")
         return Embedding([example.location for example, _ in found], features)
+
+    def answer(
+        self, examples: list[Example], by_class: bool, skip_unreadable: bool
+    ) -> list[Prediction]:
+        task, found = self.predictor.task, answer(self.predictor, examples, skip_unreadable)
+        columns = task.probabilities(found.logits), task.chosen(found.logits), found.novelty
+        return predictions(task, found.examples, *columns, by_class)
 
     def listen(self, examples: list[Example], skip_unreadable: bool) -> list[Heard]:
         predictor, format = self.predictor, self.predictor.format

@@ -6,6 +6,7 @@ import numpy as np
 
 from keras_craug import storage
 from keras_craug.data.examples import Example
+from keras_craug.runs import stored_model
 from keras_craug.runs.folder import RunFolder
 from keras_craug.serving.answers import answer
 from keras_craug.training.fitted import Judged
@@ -28,7 +29,7 @@ class StoredLogits(NamedTuple):
     def read(cls, run: RunFolder, split: str) -> Self:
         """Returns those of the "test", or under "val" all those that choices may rest on."""
         if run.has_results_of_version_1():
-            found = answer(run.predictor(), run.examples(split), False, identify=True)
+            found = answer(stored_model.read(run), run.examples(split), False, identify=True)
             return cls.of(Judged(np.arange(len(found.logits)), found.logits), *found[:2])
         saved = storage.read_arrays(run.logits_file)
         return cls(*(saved[f"{split}.{name}"] for name in cls._fields))

@@ -8,7 +8,7 @@ from typing import Any
 from keras_craug import storage
 from keras_craug.errors import InputError
 from keras_craug.evaluation import metrics, thresholds
-from keras_craug.runs import output_folder
+from keras_craug.runs import output_folder, stored_model
 from keras_craug.runs.export import export_to_run_folder
 from keras_craug.runs.folder import RunFolder
 from keras_craug.runs.stored_logits import StoredLogits
@@ -45,7 +45,7 @@ def threshold(
     if wanted is not None and not 0 < wanted < 1:
         raise InputError(f"Give a share between 0 and 1, such as 0.95. Received: {wanted:g}")
     folder = RunFolder(run)
-    predictor = folder.predictor()
+    predictor = stored_model.read(folder)
     with output_folder.reserved(folder.config_file, resume=True):
         task, held_out = folder.task(), StoredLogits.read(folder, "val")
         column = task.numbers([label])[label]

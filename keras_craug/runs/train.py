@@ -15,7 +15,7 @@ from keras_craug.experiments import folds
 from keras_craug.options import given
 from keras_craug.progress import log
 from keras_craug.reports import announcement
-from keras_craug.runs import output_folder, results
+from keras_craug.runs import description, output_folder, results
 from keras_craug.runs.folder import RunFolder
 from keras_craug.runs.job import Job
 from keras_craug.training import checkpoint, cluster, fitting, recipe
@@ -86,8 +86,7 @@ def train(
 def _carry_out(
     job: Job, run: RunFolder, device: Device, callbacks: list[keras.callbacks.Callback]
 ) -> None:
-    stored = run.effort() if run.config_file.exists() else None
-    plan = recipe.plan(job.options, job.dataset, device, stored)
+    plan = recipe.plan(job.options, job.dataset, device, description.effort(run))
     fitting.check(plan)
     tests, controls = job.tests(), job.uncorrected()
     # A fold that began from the earlier network would have learnt its own test files.
@@ -95,7 +94,7 @@ def _carry_out(
     before = job.earlier.answers() if job.earlier and job.fixes else {}
     log.info("%s\n%s", job.dataset, announcement.of(plan, job.dataset, len(tests) + len(controls)))
     if device.cluster.is_chief:
-        run.describe(job.options, plan, job.dataset, job.past)
+        description.write(run, job, plan)
 
     def plan_for(dataset: Dataset) -> Plan | TransferPlan:
         effort = plan.effort if isinstance(plan, TransferPlan) else None

@@ -1,7 +1,9 @@
 """A predictor's outputs for files and arrays that it has never decoded."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -9,7 +11,9 @@ from keras_craug.data.decoding import Decoder, digest
 from keras_craug.data.examples import Example
 from keras_craug.modalities import Modality
 from keras_craug.modalities.base import Content
-from keras_craug.predictor import Predictor
+
+if TYPE_CHECKING:
+    from keras_craug.predictor import Predictor
 
 T = TypeVar("T")
 

@@ -13,6 +13,7 @@ from keras_craug import storage
 from keras_craug.errors import InputError, choose
 from keras_craug.model.sublayers import exportable
 from keras_craug.predictor import Predictor
+from keras_craug.serving import runtimes
 
 FORMATS = {"savedmodel": "saved_model", "litert": "litert", "onnx": "onnx"}
 
@@ -35,8 +36,8 @@ class Export:
     agreement: float
 
 
-def runtime(format: str) -> ModuleType:
-    """Returns the module that writes and runs a format."""
+def writer(format: str) -> ModuleType:
+    """Returns the module that writes a format."""
     try:
         return importlib.import_module(f"keras_craug.serving.{choose('format', format, FORMATS)}")
     except ModuleNotFoundError as error:
@@ -62,7 +63,7 @@ def write_checked(
         probes: Real inputs to compare on. A float export is compared on noise as well.
         calibration: Inputs that set the ranges of an int8 export.
     """
-    module = runtime(format)
+    module = writer(format)
     noise: Iterable[np.ndarray] = _noise(predictor) if calibration is None else []
     probes = np.array([*probes, *noise], "float32")
     # A GPU rounds float32 products to fewer bits, and differently in each runtime.
@@ -71,7 +72,7 @@ def write_checked(
         expected = predictor.task.probabilities(verdicts.logits)
         with exportable(predictor.classifier):
             module.write(predictor, partial, *([] if calibration is None else [calibration]))
-        actual = module.run(partial, probes)
+        actual = runtimes.run(format, partial, probes)
         difference = float(np.abs(actual["probabilities"] - expected).max())
         agreement = float(
             (actual["chosen"] == predictor.task.chosen(verdicts.logits)).all(-1).mean()

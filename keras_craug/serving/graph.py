@@ -1,13 +1,25 @@
 """The outputs that every export has, as TensorFlow operations."""
 
+import re
+
 import keras
 import tensorflow as tf
 
+from keras_craug.backbones.transformer import TransformerBlock
+from keras_craug.internals import layers_within
 from keras_craug.predictor import Predictor
 from keras_craug.predictor.predictor import SCOPE
 
 # A program that takes an export's first output must get the probabilities.
 ORDER = ("probabilities", "chosen", "unknown", "novelty", "scores")
+
+DENSE_IN_A_BLOCK = re.compile(r"block\d\w*/dense")
+"""A transformer's tokens have a few huge values, so int8 suits only the operations with this name.
+They hold nearly all of its weights."""
+
+
+def is_transformer(predictor: Predictor) -> bool:
+    return any(isinstance(x, TransformerBlock) for x in layers_within(predictor.classifier))
 
 
 def answer(predictor: Predictor, totals: tf.Tensor) -> dict[str, tf.Tensor]:

@@ -2,7 +2,6 @@
 
 import contextlib
 import io
-import re
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ import tensorflow as tf
 from ai_edge_litert.interpreter import Interpreter
 from ai_edge_litert.tools import flatbuffer_utils
 
-from keras_craug.backbones.transformer import TransformerBlock
 from keras_craug.internals import layers_within
 from keras_craug.layers import LogMelSpectrogram
 from keras_craug.predictor import Predictor
@@ -21,7 +19,6 @@ from keras_craug.predictor.predictor import SCOPE
 from keras_craug.serving import graph
 
 _TRANSFORMER_CALIBRATION_INPUTS = 16
-_INPUTS_AT_ONCE = 8
 
 
 def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = None) -> None:
@@ -36,18 +33,9 @@ def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = Non
         model = converter.convert()
         if calibration is not None:
             # Each input gives a transformer hundreds of tokens, and takes the calibrator a second.
-            few = _TRANSFORMER_CALIBRATION_INPUTS if _is_transformer(predictor) else None
+            few = _TRANSFORMER_CALIBRATION_INPUTS if graph.is_transformer(predictor) else None
             model = _quantized(converter, calibration[:few], _float_tensors(model, predictor))
     path.write_bytes(_with_outputs_in_order(model))
-
-
-def run(path: Path, inputs: np.ndarray) -> dict[str, np.ndarray]:
-    """Reloads the export and returns its outputs."""
-    runner = Interpreter(str(path)).get_signature_runner()
-    (name,) = runner.get_input_details()
-    batches = np.split(inputs, range(_INPUTS_AT_ONCE, len(inputs), _INPUTS_AT_ONCE))
-    outputs = [runner(**{name: batch}) for batch in batches]
-    return {key: np.concatenate([x[key] for x in outputs]) for key in outputs[0]}
 
 
 def _with_outputs_in_order(content: bytes) -> bytes:
@@ -69,19 +57,11 @@ def _quantized(converter: tf.lite.TFLiteConverter, inputs: np.ndarray, spared: l
 
 
 def _float_tensors(model: bytes, predictor: Predictor) -> list[str]:
-    """Names what eight bits would ruin.
-
-    They span 48 dB, and a spectrogram needs twice that. A transformer's tokens have a few huge
-    values, so only its dense layers, which hold nearly all of the weights, are quantized.
-    """
+    """Names what eight bits would ruin. They span 48 dB, and a spectrogram needs twice that."""
     names = [tensor["name"] for tensor in Interpreter(model_content=model).get_tensor_details()]
-    if _is_transformer(predictor):
-        return [name for name in names if not re.search(r"block\d\w*/dense", name)]
+    if graph.is_transformer(predictor):
+        return [name for name in names if not graph.DENSE_IN_A_BLOCK.search(name)]
     layers = layers_within(predictor.classifier)
     scopes = [layer.name for layer in layers if isinstance(layer, LogMelSpectrogram)]
     scopes += [f"{SCOPE}/", f"{SCOPE}_", "PartitionedCall"]  # The last names the outputs.
     return [name for name in names if any(scope in name for scope in scopes)]
-
-
-def _is_transformer(predictor: Predictor) -> bool:
-    return any(isinstance(x, TransformerBlock) for x in layers_within(predictor.classifier))

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 import tf2onnx
+from onnxruntime import quantization
 from tf2onnx.handler import tf_op
 
+from keras_craug.errors import InputError
 from keras_craug.predictor import Predictor
 from keras_craug.serving import graph
 
@@ -25,16 +26,24 @@ class _Erfc:
         model.replace_inputs(node, [one.output[0], erf.output[0]])
 
 
-def write(predictor: Predictor, path: Path) -> None:
+def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = None) -> None:
+    """With `calibration` it writes an int8 model, though that finds its ranges as it runs."""
+    if calibration is not None and not graph.is_transformer(predictor):
+        raise InputError("In ONNX, only the pretrained transformers have an int8 form. Use litert.")
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
     function = graph.for_one_window(predictor)
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=17)
     model.graph.output.sort(key=lambda output: graph.ORDER.index(output.name))
-    path.write_bytes(model.SerializeToString())
-
-
-def run(path: Path, inputs: np.ndarray) -> dict[str, np.ndarray]:
-    """Reloads the export and returns its outputs."""
-    session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
-    outputs = session.run(None, {session.get_inputs()[0].name: inputs})
-    return {x.name: values for x, values in zip(session.get_outputs(), outputs, strict=True)}
+    if calibration is None:
+        path.write_bytes(model.SerializeToString())
+        return
+    quantization.quantize_dynamic(
+        model,
+        path,
+        op_types_to_quantize=["MatMul"],
+        nodes_to_quantize=[
+            *filter(graph.DENSE_IN_A_BLOCK.search, (x.name for x in model.graph.node))
+        ],
+        per_channel=True,
+        reduce_range=True,  # With all eight bits, sums overflow on processors that lack VNNI.
+    )

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import keras
-import numpy as np
 import tensorflow as tf
 
 from keras_craug.predictor import Predictor
@@ -31,10 +30,3 @@ def write(predictor: Predictor, path: Path) -> None:
     for name, (spec, function) in predictor.format.signatures(look, answer).items():
         archive.add_endpoint(name, function, [spec])
     archive.write_out(str(path), verbose=False)
-
-
-def run(path: Path, inputs: np.ndarray) -> dict[str, np.ndarray]:
-    """Reloads the export and returns its outputs."""
-    loaded = tf.saved_model.load(str(path))
-    outputs = loaded.signatures["serving_default"](tf.constant(inputs))
-    return {name: values.numpy() for name, values in outputs.items()}

@@ -123,8 +123,12 @@ class Task(abc.ABC):
 
     def answers(self, logits: np.ndarray) -> list[tuple[str, float]]:
         """Returns each example's written label and its confidence."""
-        chosen, names = self.chosen(logits), np.array(self.classes, object)
-        confidences = self._confidences(self.probabilities(logits), chosen).tolist()
+        return self.spelled(self.probabilities(logits), self.chosen(logits))
+
+    def spelled(self, probabilities: np.ndarray, chosen: np.ndarray) -> list[tuple[str, float]]:
+        """The same from an export's outputs."""
+        names = np.array(self.classes, object)
+        confidences = self._confidences(probabilities, chosen).tolist()
         return [(";".join(names[row]), x) for row, x in zip(chosen, confidences, strict=True)]
 
     @abc.abstractmethod

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import keras_craug as craug
-from keras_craug.serving import exporting
+from keras_craug.serving import exporting, runtimes
 from tests.helpers import random
 
 IMAGES = random().integers(0, 256, (4, 16, 16, 3)).astype("float32")
@@ -18,7 +18,7 @@ def test_an_averaged_export_is_invariant(format, image_run, tmp_path):
     expected = probabilities(image_run, IMAGES, average="dihedral")
     assert abs(probabilities(image_run, TURNED) - expected).max() > 1e-3
     path = craug.export(image_run, tmp_path / "export", format, average="dihedral").path
-    served = exporting.runtime(format).run(path, TURNED)["probabilities"]
+    served = runtimes.run(format, path, TURNED)["probabilities"]
     np.testing.assert_allclose(served, expected, atol=1e-4)
 
 

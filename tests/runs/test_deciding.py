@@ -9,7 +9,7 @@ import tensorflow as tf
 from PIL import Image
 
 import keras_craug as craug
-from keras_craug.serving import exporting
+from keras_craug.serving import runtimes
 from tests import helpers
 from tests.helpers import random, rows
 
@@ -27,12 +27,10 @@ def flat(levels, seed=0):
 
 def exported(run, inputs, tmp_path):
     """Yields the outputs of the run's own SavedModel, and of new exports in the other formats."""
-    yield exporting.runtime("savedmodel").run(run / "saved_model", inputs)
+    yield runtimes.run("savedmodel", run / "saved_model", inputs)
     for format, package in (("onnx", "tf2onnx"), ("litert", "ai_edge_litert")):
         pytest.importorskip(package)
-        yield exporting.runtime(format).run(
-            craug.export(run, tmp_path / format, format).path, inputs
-        )
+        yield runtimes.run(format, craug.export(run, tmp_path / format, format).path, inputs)
 
 
 def test_a_threshold_is_chosen_without_the_test_and_followed_everywhere(tmp_path, no_export):
@@ -84,7 +82,7 @@ def test_inputs_unlike_the_training_data_are_marked_and_still_labelled(run, requ
     assert strange[1].label == "red"
     assert np.mean([x.unknown for x in known]) < 0.3
     assert max(x.novelty for x in known) < strange[2].novelty
-    served = exporting.runtime("savedmodel").run(run / "saved_model", inputs)
+    served = runtimes.run("savedmodel", run / "saved_model", inputs)
     np.testing.assert_allclose(served["novelty"], [x.novelty for x in strange], rtol=0.02)
 
 

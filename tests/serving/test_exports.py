@@ -20,7 +20,7 @@ from keras_craug.media import files, images
 from keras_craug.media.tones import Tones
 from keras_craug.modalities import Images, encoded_images
 from keras_craug.modalities.signatures import decoded
-from keras_craug.serving import exporting, saved_model
+from keras_craug.serving import exporting, runtimes, saved_model
 from keras_craug.tasks import SingleLabel
 from tests import helpers
 from tests.helpers import random, tone
@@ -207,12 +207,10 @@ def test_other_runtimes(run, format, int8, request, tmp_path):
     dataset = craug.data.load(data, image_size=description.get("size"))
     inputs, labels = dataset.arrays("test")
     assert description["classes"] == dataset.classes
-    assert list(
-        exporting.runtime(format).run(path, inputs.astype("float32"))["chosen"].argmax(-1)
-    ) == list(labels)
-    outputs = exporting.runtime(format).run(
-        path, np.stack([inputs[0], 0 * inputs[0]]).astype("float32")
+    assert list(runtimes.run(format, path, inputs.astype("float32"))["chosen"].argmax(-1)) == list(
+        labels
     )
+    outputs = runtimes.run(format, path, np.stack([inputs[0], 0 * inputs[0]]).astype("float32"))
     assert outputs["novelty"][0] < 10 < outputs["novelty"][1]
     assert outputs["unknown"][1]
     if format == "onnx":
@@ -239,7 +237,15 @@ def test_the_pretrained_encoders_export(run, request, tmp_path):
     run = request.getfixturevalue(run)
     for format in ("onnx", "litert"):
         assert craug.export(run, tmp_path / format, format).largest_difference < 1e-4
-    assert craug.export(run, tmp_path / "int8", "litert", int8=True).agreement == 1
+        assert craug.export(run, tmp_path / f"small-{format}", format, int8=True).agreement == 1
+    assert b"MatMulInteger" in (tmp_path / "small-onnx").read_bytes()
+
+
+def test_onnx_refuses_to_quantize_a_convolutional_network(image_run, tmp_path):
+    pytest.importorskip("tf2onnx")
+    with pytest.raises(craug.InputError, match="Use litert"):
+        craug.export(image_run, tmp_path / "model", "onnx", int8=True)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("format", ["onnx", "litert"])
@@ -258,7 +264,7 @@ def test_the_other_backbones_convert(backbone, format, tmp_path):
 def test_an_export_that_disagrees_is_not_kept(image_run, tmp_path, monkeypatch):
     monkeypatch.setattr(saved_model, "write", lambda _, path: path.touch())
     even = dict.fromkeys(("probabilities", "chosen"), np.full(3, 1 / 3))
-    monkeypatch.setattr(saved_model, "run", lambda *_: even)
+    monkeypatch.setattr(runtimes, "run", lambda *_: even)
     with pytest.raises(RuntimeError, match="differs from the model"):
         craug.export(image_run, tmp_path / "model")
     assert not list(tmp_path.iterdir())

@@ -102,7 +102,7 @@ def test_a_fine_tuned_run_resumes_by_its_stored_plan_on_another_machine(
     assert craug.train(pictures, tmp_path / "broken", unlabeled=unlabeled, resume=True) == whole
     helpers.assert_same_weights(*(helpers.run_weights(tmp_path / x) for x in ("whole", "broken")))
 
-    tuned = craug.runs.folder.RunFolder(tmp_path / "whole").predictor().classifier
+    tuned = craug.load(tmp_path / "whole").model
     start = craug.backbones.dinov2(tuned.input_shape[1:], 3)
     changed = [
         not np.array_equal(

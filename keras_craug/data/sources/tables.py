@@ -7,8 +7,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from bs4 import UnicodeDammit
-
 from keras_craug import safe_csv
 from keras_craug.data.examples import canonical
 from keras_craug.errors import InputError
@@ -52,6 +50,8 @@ def read(path: Path, fitness: Callable[[list[str]], int]) -> Table:
 
 
 def lines_of(path: Path) -> list[str]:
+    from bs4 import UnicodeDammit  # `predict` starts faster without it.
+
     # Excel writes UTF-16 with a byte-order mark, UTF-8, or the Western code page of Windows.
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     return io.StringIO(text, newline=None).readlines()
