@@ -17,6 +17,9 @@ import re
 
 from paper import cells
 
+# Before Keras, so that oneDNN is on, as it is in the commands.
+import keras_craug  # noqa: F401
+
 
 def run(arguments: argparse.Namespace) -> None:
     from paper import running

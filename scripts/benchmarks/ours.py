@@ -4,12 +4,14 @@ import os
 import time
 from typing import Any
 
+# Before Keras, so that oneDNN is on, as it is in the commands.
+import keras_craug as craug  # isort: skip
+
 import keras
 import numpy as np
 import quality
 import timing
 
-import keras_craug as craug
 from keras_craug.backbones import encoders
 from keras_craug.ops import backend
 from keras_craug.training.devices import Device

@@ -20,6 +20,7 @@ ALBUMENTATIONS = {
     "RandomStretch": a.Affine(scale=(0.87, 1.15), keep_ratio=False, **REFLECT),
     "RandomShear": a.Affine(shear=(-15, 15), **REFLECT),
     "RandomChannelShift": a.RGBShift(p=1),
+    "RandomPixelNoise": a.GaussNoise(std_range=(0, 0.1), p=1),
     "RandomBlur": a.GaussianBlur(sigma_limit=(0.1, 1.0), p=1),
     "RandomSharpen": a.Sharpen(p=1),
     "RandomErasing": a.Erasing(p=1),
