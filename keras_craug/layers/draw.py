@@ -8,6 +8,7 @@ import numpy as np
 from keras import ops
 from scipy.special import betaincinv
 
+from keras_craug.ops import noise
 from keras_craug.types import Tensor
 
 _QUANTILES = 1024
@@ -32,7 +33,7 @@ class Draw:
         return ops.exp(self.uniform(math.log(low), math.log(high)))
 
     def normal(self, shape: tuple = ()) -> Tensor:
-        return keras.random.normal((self.batch, *shape), dtype="float32", seed=self.stream)
+        return noise.gaussian(self.index(2**31 - 1), shape)
 
     def beta(self, concentration: float) -> Tensor:
         """Draws from a symmetric beta distribution, by table: TensorFlow cannot compile its own."""

@@ -60,14 +60,15 @@ def positions(count: int | Tensor) -> Tensor:
     return ops.cast(ops.arange(count, dtype="int32"), "float32")
 
 
-def gather(values: Tensor, indices: Tensor) -> Tensor:
-    """Picks `values[b, indices[b, ...]]` for each example `b`. Indices must be in range."""
+def gather(values: Tensor, indices: Tensor, axis: int = 1) -> Tensor:
+    """Picks `indices[b]` along an axis of each example `b`. They must be in range."""
     if backend.ON_TENSORFLOW:
         import tensorflow as tf
 
         # `take_along_axis` would broadcast the indices and copy element by element.
-        return tf.gather(values, indices, batch_dims=1)
-    return ops.vectorized_map(lambda pair: pair[0][pair[1]], (values, indices))
+        return tf.gather(values, indices, axis=axis, batch_dims=1)
+    before = (slice(None),) * (axis - 1)
+    return ops.vectorized_map(lambda pair: pair[0][*before, pair[1]], (values, indices))
 
 
 def mean(values: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from keras import ops
 
 from keras_craug.ops.batch import positions
+from keras_craug.ops.color import mean_colour
 from keras_craug.ops.fusion import fused
 from keras_craug.types import Tensor
 
@@ -40,8 +41,7 @@ def inside(images: Tensor, box: Box) -> Tensor:
 def erase(images: Tensor, box: Box) -> Tensor:
     """Fills each box with its image's mean colour, taken from evenly spaced rows if it is tall."""
     rows = ops.cast(images[:, :: ops.shape(images)[1] // _ROWS_FOR_MEAN + 1], "float32")
-    mean = ops.mean(ops.mean(rows, axis=1, keepdims=True), axis=2, keepdims=True)
-    return ops.where(inside(images, box), mean, ops.cast(images, "float32"))
+    return ops.where(inside(images, box), mean_colour(rows), ops.cast(images, "float32"))
 
 
 @fused

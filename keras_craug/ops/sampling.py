@@ -17,7 +17,6 @@ Fill = Literal["reflect", "edge", "zeros"]
 _MOST_GATHERED_TAPS = 4
 
 
-@fused
 def crop_and_resize(
     images: Tensor, top: Tensor, left: Tensor, height: Tensor, width: Tensor, size: tuple[int, int]
 ) -> Tensor:
@@ -25,8 +24,9 @@ def crop_and_resize(
 
     The box is given in fractions of the image's height and width.
     """
-    images = _resample_rows(images, top, height, size[0])
-    return ops.swapaxes(_resample_rows(ops.swapaxes(images, 1, 2), left, width, size[1]), 1, 2)
+    # The passes are compiled apart. As one program, XLA repeats the first for every tap.
+    images = _resampled(images, top, height, size[0], axis=1)
+    return _resampled(images, left, width, size[1], axis=2)
 
 
 @fused
@@ -86,8 +86,9 @@ def warp(images: Tensor, matrix: tuple[tuple[Tensor, Tensor], ...], fill: Fill) 
     return upper * (1 - down) + lower * down
 
 
-def _resample_rows(images: Tensor, start: Tensor, extent: Tensor, target: int) -> Tensor:
-    source = ops.shape(images)[1]
+@fused
+def _resampled(images: Tensor, start: Tensor, extent: Tensor, target: int, axis: int) -> Tensor:
+    images, source = ops.cast(images, "float32"), ops.shape(images)[axis]
     length = ops.cast(source, "float32")
     step = (extent * length / target)[:, None, None]
     centres = (start * length)[:, None, None] + (positions(target)[None, :, None] + 0.5) * step
@@ -100,11 +101,13 @@ def _resample_rows(images: Tensor, start: Tensor, extent: Tensor, target: int) -
 
     taps = math.ceil(2 * max(source / target, 1)) if isinstance(source, int) else math.inf
     if taps > _MOST_GATHERED_TAPS:
-        return ops.einsum("byh,bhwc->bywc", weights_of(positions(source)), images)
+        product = "byh,bhwc->bywc" if axis == 1 else "bxw,bhwc->bhxc"
+        return ops.einsum(product, weights_of(positions(source)), images)
     rows = ops.floor(centres - radius + 0.5) + positions(taps)
     weights, rows = weights_of(rows), ops.clip(ops.cast(rows, "int32"), 0, source - 1)
+    weights = ops.expand_dims(weights, 3 - axis)
     return sum(
-        gather(images, rows[..., tap]) * weights[..., tap, None, None] for tap in range(int(taps))
+        gather(images, rows[..., tap], axis) * weights[..., tap, None] for tap in range(int(taps))
     )
 
 

@@ -2,8 +2,10 @@
 
 import colorsys
 
+import keras
 import numpy as np
 import pytest
+import scipy
 from PIL import Image, ImageEnhance
 from scipy import ndimage
 from sklearn.datasets import load_sample_image
@@ -116,6 +118,15 @@ def test_noise_is_a_share_of_the_range(white):
     grey = np.full((1, 64, 64, 3), white / 2)
     noise = augmented(layers.RandomPixelNoise(stddev=(0.05, 0.05)), grey) - grey
     assert noise.std() == pytest.approx(0.05 * white, rel=0.03)
+
+
+def test_noise_is_gaussian_and_unrelated_among_pixels_and_examples():
+    draw = layers.Draw(2, keras.random.SeedGenerator(0))
+    first, second = keras.ops.convert_to_numpy(draw.normal((2**16,)))
+    assert scipy.stats.kstest(first, "norm").pvalue > 0.001
+    for other, spared in ((first, 1), (second, 0)):
+        by_lag = np.fft.irfft(np.fft.rfft(first) * np.fft.rfft(other).conj()) / len(first)
+        assert abs(by_lag[spared:]).max() < 0.03
 
 
 @pytest.mark.parametrize(("black", "white"), [(0, 1), (-1, 1)])

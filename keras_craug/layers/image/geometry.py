@@ -49,6 +49,8 @@ class RandomResizedCrop(ImageAugmentation):
         ratio: Range of the box's aspect ratio, relative to the image's own.
     """
 
+    converts_itself = True
+
     def __init__(
         self,
         size: int | tuple[int, int],
@@ -70,6 +72,7 @@ class RandomResizedCrop(ImageAugmentation):
         return sampling.crop_and_resize(images, *box, self.size)
 
     def unaugmented(self, images: Tensor) -> Tensor:
+        images = super().unaugmented(images)
         if tuple(images.shape[1:3]) == self.size:
             return images
         return ops.image.resize(images, self.size, antialias=True, data_format="channels_last")

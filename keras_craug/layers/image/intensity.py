@@ -86,6 +86,8 @@ class RandomPixelNoise(IntensityAugmentation):
         stddev: Range of the noise's standard deviation, as a share of the value range.
     """
 
+    converts_itself = True
+
     def __init__(self, *, stddev: Range = (0.0, 0.1), **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.stddev = checked_range("stddev", stddev, 0, 1)
