@@ -11,7 +11,7 @@ from keras import layers
 
 from keras_craug.backbones import front_ends
 from keras_craug.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STDDEV, standardizing
-from keras_craug.backbones.transformer import Patches, Positions
+from keras_craug.backbones.transformer import Frames, Patches, Positions
 from keras_craug.types import ModalityName, Tensor
 
 Read: TypeAlias = Callable[[str], np.ndarray]
@@ -209,7 +209,7 @@ class Whisper(Family):
     def embed(self, inputs: Tensor, read: Read) -> Tensor:
         x = inputs
         for name, stride in (("conv1", 1), ("conv2", 2)):
-            convolution = layers.Conv1D(self.sizes.width, 3, stride, activation="gelu", name=name)
+            convolution = Frames(self.sizes.width, 3, stride, activation="gelu", name=name)
             x = convolution(layers.ZeroPadding1D(1)(x))
             convolution.set_weights([read(f"{name}.weight").T, read(f"{name}.bias")])
         tokens = (positions := Positions(class_token=False, name="positions"))(x)

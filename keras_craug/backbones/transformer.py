@@ -88,10 +88,9 @@ def gelu(x: Tensor) -> Tensor:
 
 @register
 class Patches(layers.Conv2D):
-    """A convolution whose stride is its size, as one matrix product.
+    """A convolution whose stride is its size, as one matrix product."""
 
-    On a single image oneDNN has no fast kernel for it, and takes six times as long as all blocks.
-    """
+    is_a_matrix_product = True
 
     def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
         (_, height, width, channels), side = inputs.shape, self.strides[0]
@@ -99,6 +98,20 @@ class Patches(layers.Conv2D):
         patches = ops.reshape(ops.swapaxes(strips, 1, 2), (-1, side * side * channels))
         tokens = ops.matmul(patches, ops.reshape(kernel, (-1, self.filters)))
         return ops.reshape(tokens, (-1, height // side, width // side, self.filters))
+
+
+@register
+class Frames(layers.Conv1D):
+    """An unpadded convolution over time, as one matrix product."""
+
+    is_a_matrix_product = True
+
+    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+        (_, length, channels), (taps,), (stride,) = inputs.shape, self.kernel_size, self.strides
+        shifted = [inputs[:, tap : length - taps + tap + 1 : stride] for tap in range(taps)]
+        frames = ops.reshape(ops.concatenate(shifted, axis=-1), (-1, taps * channels))
+        outputs = ops.matmul(frames, ops.reshape(kernel, (-1, self.filters)))
+        return ops.reshape(outputs, (-1, shifted[0].shape[1], self.filters))
 
 
 @register

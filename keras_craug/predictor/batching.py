@@ -39,6 +39,13 @@ def stacked(
         yield np.stack([output for _, output in windows])
 
 
+def smallest_batch(model: keras.Model) -> int:
+    """On a single example, TensorFlow 2.22's oneDNN convolves hundreds of times too slowly."""
+    kinds = keras.layers.Conv1D, keras.layers.Conv2D
+    convolutions = [x for x in layers_within(model) if isinstance(x, kinds)]
+    return 1 if all(hasattr(x, "is_a_matrix_product") for x in convolutions) else 2
+
+
 def _rows(
     model: keras.Model, format: Modality, contents: Iterable[Content], fills_batches: bool
 ) -> Iterator[tuple[int, int, Any]]:
@@ -46,10 +53,11 @@ def _rows(
     # Preprocessing may enlarge a small image many times over.
     shapes = [x.output_shape[1:] for x in layers_within(model) if x.name == "preprocess"]
     batch_size = max(8, _VALUES_PER_BATCH // max(map(math.prod, [format.shape, *shapes])))
+    smallest = smallest_batch(model)
     while batch := list(itertools.islice(windows, batch_size)):
         # Few batch sizes mean few compilations.
         size = min(batch_size, 4 ** math.ceil(math.log(len(batch), 4)))
-        size = batch_size if fills_batches else max(size, len(batch))
+        size = batch_size if fills_batches else max(size, len(batch), smallest)
         inputs = np.zeros((size, *format.shape), "float32")
         inputs[: len(batch)] = [window.content for _, window in batch]
         outputs = model.predict_on_batch(inputs)

@@ -5,7 +5,7 @@ from pathlib import Path
 import keras
 import tensorflow as tf
 
-from keras_craug.predictor import Predictor
+from keras_craug.predictor import Predictor, batching
 from keras_craug.serving import graph
 
 
@@ -20,11 +20,13 @@ def write(predictor: Predictor, path: Path) -> None:
         return outputs | {"label": tf.strings.reduce_join(parts, axis=-1)}
 
     # The signatures share one trace of the network, which is most of the time that this takes.
-    look = tf.function(
-        predictor.look,
-        input_signature=[tf.TensorSpec((None, *predictor.format.shape))],
-        autograph=False,
-    )
+    @tf.function(input_signature=[tf.TensorSpec((None, *predictor.format.shape))], autograph=False)
+    def look(windows: tf.Tensor) -> dict[str, tf.Tensor]:
+        count = tf.shape(windows)[0]
+        spare = tf.maximum(batching.smallest_batch(predictor.classifier) - count, 0)
+        filled = tf.concat([windows, tf.zeros((spare, *predictor.format.shape))], axis=0)
+        return {name: rows[:count] for name, rows in predictor.look(filled).items()}
+
     archive = keras.export.ExportArchive()
     archive.track(predictor.classifier)
     for name, (spec, function) in predictor.format.signatures(look, answer).items():

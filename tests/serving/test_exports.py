@@ -182,6 +182,16 @@ def test_holds_no_random_op_half_precision_or_optimizer(run, request):
     assert not dtypes & {tf.float16, tf.bfloat16}
 
 
+def test_a_convolution_never_meets_a_single_example(image_run, monkeypatch):
+    """oneDNN then takes seconds where it needs milliseconds."""
+    sizes, predict = [], keras.Model.predict_on_batch
+    monkeypatch.setattr(
+        keras.Model, "predict_on_batch", lambda self, x: sizes.append(len(x)) or predict(self, x)
+    )
+    assert len(craug.predict(image_run, np.zeros((1, 16, 16, 3)))) == 1
+    assert sizes == [2]
+
+
 def test_works_through_tfsmlayer_and_saved_model_cli(image_run):
     red = np.full((2, 20, 20, 3), helpers.COLOURS["red"], "float32")
     layer = keras.layers.TFSMLayer(image_run / "saved_model", call_endpoint="serving_default")
