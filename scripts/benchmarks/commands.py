@@ -1,10 +1,13 @@
 """Times each command, and its peak memory, on generated photos at 1x and 10x.
 
-python scripts/benchmarks/commands.py [COUNT...] [OPTION_OF_TRAIN...]
+    python scripts/benchmarks/commands.py [COUNT...] [--coarse] [OPTION_OF_TRAIN...]
+
+`--coarse` gives DINOv2 4 patches in place of 256. Its features are then useless, but they have the
+same size and take a small part of the time, so all that surrounds the encoder shows.
 """
 
-import io
-import itertools
+import argparse
+import json
 import os
 import subprocess
 import sys
@@ -13,19 +16,34 @@ import time
 from pathlib import Path
 
 import numpy as np
+import safetensors.numpy
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
+COARSE_PATCH = 112
+
 
 def write_photos(root: Path, count: int) -> None:
-    """Writes different 320 x 240 JPEG crops of two real photos, which are the two classes."""
+    """Writes 320 x 240 JPEG mosaics of 16 crops. The two classes come from two real photos."""
     photos, random = load_sample_images().images, np.random.default_rng(0)
-    corners = random.permutation(np.argwhere(np.ones((180, 320))))
     for index in range(count):
-        (top, left), file = corners[index // 2], io.BytesIO()
-        Image.fromarray(photos[index % 2][top : top + 240, left : left + 320]).save(file, "JPEG")
-        (root / f"class{index % 2}").mkdir(exist_ok=True, parents=True)
-        (root / f"class{index % 2}" / f"{index}.jpg").write_bytes(file.getvalue())
+        corners = random.integers(0, (360, 560), (4, 4, 2))
+        tiles = [[photos[index % 2][y : y + 60, x : x + 80] for y, x in row] for row in corners]
+        (folder := root / f"class{index % 2}").mkdir(exist_ok=True, parents=True)
+        Image.fromarray(np.vstack([*map(np.hstack, tiles)])).save(folder / f"{index}.jpg")
+
+
+def write_coarse_encoder(folder: Path) -> None:
+    from keras_craug.backbones import encoders, hub
+
+    source = hub.folder_of(encoders.PINNED["dinov2_small"])
+    config = json.loads((source / hub.CONFIG_FILE).read_text())
+    weights = safetensors.numpy.load_file(source / hub.WEIGHTS_FILE)
+    name, times = "embeddings.patch_embeddings.projection.weight", COARSE_PATCH // 14
+    weights[name] = weights[name].repeat(times, 2).repeat(times, 3) / times**2
+    folder.mkdir()
+    (folder / hub.CONFIG_FILE).write_text(json.dumps(config | {"patch_size": COARSE_PATCH}))
+    safetensors.numpy.save_file(weights, folder / hub.WEIGHTS_FILE)
 
 
 def report(title: str, *arguments: object) -> None:
@@ -35,23 +53,29 @@ def report(title: str, *arguments: object) -> None:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"{command} failed.")
-    print(
-        f"  {title:16}{time.perf_counter() - start:7.1f} s {usage.ru_maxrss / 2**20:5.2f} GiB",
-        flush=True,
-    )
+    seconds = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
+    figures = "{:7.1f} s {:7.1f} processor s {:5.2f} GiB".format(*seconds, usage.ru_maxrss / 2**20)
+    print(f"  {title:16}{figures}", flush=True)
 
 
 if __name__ == "__main__":
-    counts = list(itertools.takewhile(str.isdecimal, sys.argv[1:]))
-    options = sys.argv[1 + len(counts) :]
-    for count in map(int, counts or (6000, 60000)):
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("counts", type=int, nargs="*", default=[6000, 60000])
+    parser.add_argument("--coarse", action="store_true")
+    arguments, options = parser.parse_known_args()
+    for count in arguments.counts:
         with tempfile.TemporaryDirectory() as folder:
-            data, run = Path(folder, "data"), Path(folder, "run")
+            data, run, encoder = (Path(folder, name) for name in ("data", "run", "encoder"))
             os.environ["CRAUG_CACHE"] = str(Path(folder, "cache"))
             write_photos(data, count)
+            if arguments.coarse:
+                write_coarse_encoder(encoder)
+            backbone = ["--backbone", f"hf:{encoder}"] * arguments.coarse
             print(f"{count:,} photos")
-            report("check", "check", data)
-            report("train", "train", data, "--out", run, *options)
+            report("check", "check", data, "--out", Path(folder, "copies.png"))
+            report("train", "train", data, "--out", run, *backbone, *options)
             report("evaluate", "evaluate", run)
             report("predict all", "predict", run, data)
             report("predict one", "predict", run, data / "class0/0.jpg")

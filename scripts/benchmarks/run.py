@@ -82,6 +82,11 @@ ROWS = [
             "with augmentation": Case("ours", "step", BARE | {"wrapper": "augmented"}),
         },
     ),
+    Row(
+        "read: 12-megapixel JPEGs",
+        Case("photos", "read", {"library": "ours"}),
+        {"one thread of Pillow": Case("photos", "read", {"library": "pillow"})},
+    ),
     augmentation_row("augment: 32 px", IMAGE_LIBRARIES, name="mixed", side=32, batch=256),
     augmentation_row("augment: 224 px", IMAGE_LIBRARIES, name="mixed", side=224, batch=32),
     augmentation_row(
@@ -108,7 +113,7 @@ def report(row: Row, peers: str | None) -> None:
         f"{row.title}: {ours['rate']:,.1f} a second in {precision}, compile {ours['compile']:.1f} s"
     )
     for name, case in row.peers.items():
-        if python := sys.executable if case.script == "ours" else peers:
+        if python := sys.executable if not case.script.startswith("peer") else peers:
             rate = measure(case, python)["rate"]
             print(f"  {ours['rate'] / rate:6.2f}x {name} ({rate:,.1f})", flush=True)
 
