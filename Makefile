@@ -5,7 +5,7 @@ CORE = $(PORTABLE) tests/data tests/media tests/evaluation tests/cli tests/test_
 # The tests spend their time compiling, not in what is compiled.
 ON_JAX = KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1
 
-.PHONY: demo test test-oldest test-scripts lint docs benchmark gpu
+.PHONY: demo test test-oldest test-scripts test-notebooks lint docs benchmark gpu
 
 demo: .venv-demo/installed
 	.venv-demo/bin/craug demo
@@ -16,6 +16,9 @@ test: .venv/installed
 
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest -q -n 2 $(CORE)
+
+test-notebooks: .venv/installed
+	PATH="$(CURDIR)/.venv/bin:$$PATH" jupyter execute examples/*.ipynb
 
 test-scripts: .venv/installed
 	.venv/bin/python scripts/check_theory.py --out .venv/theory.png

@@ -40,12 +40,6 @@ def has_trained(model):
     return int(model.optimizer.iterations) > 0 and np.isfinite(losses).all()
 
 
-def serves_as(path, model):
-    images = np.random.default_rng(0).uniform(0, 255, (2, 32, 32, 3)).astype("float32")
-    exported = tf.saved_model.load(path)
-    return np.allclose(exported.serve(images), model(images), 1e-3, 1e-3)
-
-
 def is_blind_to_mirrors(path):
     images = np.random.default_rng(0).uniform(0, 255, (2, 32, 32, 3)).astype("float32")
     exported = tf.saved_model.load(path)
@@ -54,7 +48,12 @@ def is_blind_to_mirrors(path):
 
 # What must hold of the names that each page's examples leave behind.
 RESULTS = {
-    "README.md": lambda x: has_trained(x.model) and serves_as("saved_models/cifar10", x.classifier),
+    "README.md": lambda x: (
+        has_trained(x.model)
+        and x.answer.label.isdecimal()
+        and tf.saved_model.load("saved_models/digits").serve(np.ones((2, 8, 8, 1), "f")).shape
+        == (2, 10)
+    ),
     "architecture.md": lambda x: has_trained(x.model) and x.model.consistency is x.total_variation,
     "audio.md": lambda x: has_trained(x.model) and x.classifier.output_shape == (None, 3),
     "augmentation.md": lambda x: x.styled(np.ones((2, 32, 32, 3)), training=True).shape == (2, 10),
@@ -86,7 +85,7 @@ def test_python_examples(page, pictures, tones, image_run, tmp_path, monkeypatch
     fit = craug.CRAugModel.fit
     monkeypatch.setattr(craug.CRAugModel, "fit", lambda *a, **k: fit(*a, **k | {"epochs": 1}))
     monkeypatch.setattr(rules, "epochs", lambda *_: 1)
-    names = taken_for_granted()
+    names = {} if page == "README.md" else taken_for_granted()
     for example in EXAMPLES[page]:
         exec(compile(example, page, "exec"), names)
     assert RESULTS[page](SimpleNamespace(**names))

@@ -51,7 +51,6 @@ class Scale:
     epochs: int
     classes: dict[str, int]
     training_examples: dict[str, int] = field(default_factory=dict)
-    stand_ins: dict[str, str] = field(default_factory=dict)
     largest_size: int = 224
 
 

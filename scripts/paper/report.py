@@ -52,6 +52,18 @@ def markdown(rows: list[list[str]]) -> str:
     )
 
 
+def headlines() -> str:
+    """Returns those of cells.toml's headlines that have been run, beside the paper's figures."""
+    rows = []
+    for entry in PLAN["headlines"]:
+        ours, paper = (CELLS[tuple(entry[x].split("/", 2))] for x in ("ours", "paper"))
+        scale, control = entry.get("scale", "full"), ours.configs.get("alpha 0")
+        if found := accuracies(scale, ours.configs[OWN]):
+            beside = spread(accuracies(scale, control)) if control else "it has no term"
+            rows.append([entry["says"], f"{paper.paper:.2f}", spread(found), beside])
+    return markdown([["", "the paper", "ours (seeds)", "with alpha 0"], *rows])
+
+
 def table(scale: str, name: str, column: str) -> str | None:
     """Returns a column of one of the paper's tables beside our runs, if there are any."""
     places = [cell for cell in CELLS.values() if (cell.table, cell.column) == (name, column)]
@@ -91,33 +103,19 @@ def claims(scale: str) -> str:
     return markdown([["claim", "gain", "verdict"], *rows]) if rows else ""
 
 
-def collapse_plot(scale: str) -> str | None:
-    """Draws the paper's Figure 2, and returns its path if any run belongs in it."""
-    figure = Figure((9, 3.2), layout="constrained")
-    columns = PLAN["tables"]["III"]["columns"]
-    for axis, column in zip(figure.subplots(1, 2, sharey=True), columns, strict=True):
-        places = [cell for cell in CELLS.values() if (cell.table, cell.column) == ("III", column)]
-        for colour, cell in enumerate(places):
-            for number, record in enumerate(records(scale, cell.configs[OWN]).values()):
-                curve = 100 * np.array(record.curves["val_accuracy"])
-                label = None if number else cell.row
-                axis.plot(1 + np.arange(len(curve)), curve, f"C{colour}", linewidth=1, label=label)
-        axis.set(title=column_title(scale, column), xlabel="epoch", ylim=(0, 100))
-        if axis.lines:
-            axis.legend()
-        else:
-            axis.text(0.5, 0.5, NOT_RUN, transform=axis.transAxes, ha="center")
-    if not any(axis.lines for axis in figure.axes):
-        return None
-    figure.supylabel("validation accuracy, %", fontsize=10)
+def collapse_plot(scale: str) -> str:
+    """Draws the paper's Figure 2 for CIFAR-10, and returns its path."""
+    axis = (figure := Figure((5.5, 3.2), layout="constrained")).subplots()
+    places = [cell for cell in CELLS.values() if (cell.table, cell.column) == ("III", "resnet18")]
+    for colour, cell in enumerate(places):
+        for number, record in enumerate(records(scale, cell.configs[OWN]).values()):
+            curve = 100 * np.array(record.curves["val_accuracy"])
+            label = None if number else cell.row
+            axis.plot(1 + np.arange(len(curve)), curve, f"C{colour}", linewidth=1, label=label)
+    axis.set(xlabel="epoch", ylabel="validation accuracy, %", ylim=(0, 60))
+    axis.legend()
     figure.savefig(DOCS / (path := f"images/stop_gradient_{scale}.png"), dpi=80)
     return path
-
-
-def column_title(scale: str, column: str) -> str:
-    entry = PLAN["columns"][column]
-    stand_in = SCALES[scale].stand_ins.get(entry["corpus"])
-    return f"{stand_in}, standing in for {entry['title']}" if stand_in else entry["title"]
 
 
 def write() -> None:
@@ -131,6 +129,6 @@ def write() -> None:
         trim_blocks=True,
         keep_trailing_newline=True,
     )
-    helpers = {f.__name__: f for f in (table, claims, collapse_plot, column_title)}
+    helpers = {f.__name__: f for f in (headlines, table, claims, collapse_plot)}
     page = template.render(plan=PLAN, scales=SCALES, records=groups, **helpers)
     (DOCS / "reproduction.md").write_text(page, encoding="utf-8")

@@ -84,3 +84,9 @@ def test_the_report_pairs_seeds_and_says_what_was_not_run(tmp_path, monkeypatch)
     assert "| +flip | 84.88 | 69.0 ± 16.6 (4) | +2.0 (-0.5 to +4.5) | not run |" in rows
     assert "a mirror alone | +2.0 (-0.5 to +4.5) | no measurable gain" in report.claims("small")
     assert report.table("full", "I", "resnet18") is None
+
+    start = replace(FLIP, weights="torchvision")
+    Record({"seed": 0}, {"accuracy": 0.85}).write(Run("full", start, 0).record)
+    assert report.headlines().splitlines()[2:] == [
+        "| A mirror, from torchvision's weights | 84.88 | 85.0 (1) | not run |"
+    ]
