@@ -106,12 +106,12 @@ class Frames(layers.Conv1D):
 
     is_a_matrix_product = True
 
-    def convolution_op(self, inputs: Tensor, kernel: Tensor) -> Tensor:
+    def call(self, inputs: Tensor) -> Tensor:
         (_, length, channels), (taps,), (stride,) = inputs.shape, self.kernel_size, self.strides
         shifted = [inputs[:, tap : length - taps + tap + 1 : stride] for tap in range(taps)]
         frames = ops.reshape(ops.concatenate(shifted, axis=-1), (-1, taps * channels))
-        outputs = ops.matmul(frames, ops.reshape(kernel, (-1, self.filters)))
-        return ops.reshape(outputs, (-1, shifted[0].shape[1], self.filters))
+        outputs = ops.matmul(frames, ops.reshape(self.kernel, (-1, self.filters))) + self.bias
+        return ops.reshape(self.activation(outputs), (-1, shifted[0].shape[1], self.filters))
 
 
 @register

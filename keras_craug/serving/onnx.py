@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import tf2onnx
 from onnxruntime import quantization
 from tf2onnx.handler import tf_op
@@ -12,6 +13,7 @@ from tf2onnx.handler import tf_op
 from keras_craug.errors import InputError
 from keras_craug.predictor import Predictor
 from keras_craug.serving import graph
+from keras_craug.types import Tensor
 
 
 @tf_op("Erfc")
@@ -26,6 +28,15 @@ class _Erfc:
         model.replace_inputs(node, [one.output[0], erf.output[0]])
 
 
+def _embed_constants(model: onnx.ModelProto, captures: list[tuple[Tensor, Tensor]]) -> None:
+    """tf2onnx makes an input of each tensor that a layer holds, as `Normalization` does."""
+    values = {placeholder.name: value for value, placeholder in captures}
+    for stray in [x for x in model.graph.input if x.name in values]:
+        model.graph.input.remove(stray)
+        constant = onnx.numpy_helper.from_array(values[stray.name].numpy(), stray.name)
+        model.graph.initializer.append(constant)
+
+
 def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = None) -> None:
     """With `calibration` it writes an int8 model, though that finds its ranges as it runs."""
     if calibration is not None and not graph.is_transformer(predictor):
@@ -33,6 +44,7 @@ def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = Non
     logging.getLogger("tf2onnx").setLevel(logging.ERROR)
     function = graph.for_one_window(predictor)
     model, _ = tf2onnx.convert.from_function(function, function.input_signature, opset=17)
+    _embed_constants(model, function.get_concrete_function().graph.captures)
     model.graph.output.sort(key=lambda output: graph.ORDER.index(output.name))
     if calibration is None:
         path.write_bytes(model.SerializeToString())

@@ -107,11 +107,11 @@ def test_the_graph_decoder_reduces_a_jpeg_as_training_does(mode, saving, tmp_pat
         np.testing.assert_allclose(decode(tf.constant(path.read_bytes())), expected, atol=1)
 
 
-def test_a_grouped_convolution_exports_without_xla(tmp_path):
-    """ConvNeXt has them."""
+def test_a_grouped_convolution_and_a_normalization_export_without_xla(tmp_path):
+    """ConvNeXt has both."""
     pytest.importorskip("tf2onnx")
     layers = [keras.layers.Conv2D(3, 7, padding="same", groups=3), keras.layers.Flatten()]
-    scaling = keras.layers.Rescaling(1 / 255)
+    scaling = keras.layers.Normalization(mean=[120, 110, 100], variance=[3600] * 3)
     classifier = keras.Sequential([keras.Input((8, 8, 3)), scaling, *layers, keras.layers.Dense(2)])
     predictor = exporting.Predictor(classifier, Images(8), SingleLabel(["a", "b"]))
     for format in ("savedmodel", "onnx"):
@@ -128,6 +128,7 @@ def test_holds_only_operations_of_tensorflows_core(run, request):
     (graph,) = saved_model_pb2.SavedModel.FromString(content).meta_graphs
     names = {op.name for op in graph.meta_info_def.stripped_op_list.op}
     assert "MatMul" in names
+    assert ("Conv2D" in names) == ("pretrained" not in run)
     assert {
         x for x in names if not hasattr(tf.raw_ops, x) or re.search("PyFunc|Xla|^_", x)
     } == set()
