@@ -266,3 +266,14 @@ def test_check_foretells_what_train_refuses(tmp_path):
     with pytest.raises(craug.InputError) as refusal:
         craug.data.load(tmp_path)
     assert (health.has_problems, health.refusal) == (True, str(refusal.value))
+
+
+@pytest.mark.parametrize("are_masks", [True, False])
+def test_a_png_beside_a_jpeg_of_its_name_is_a_mask_only_if_it_is_flat(are_masks, tmp_path):
+    pictures = helpers.scenes(12)
+    for number in range(6):
+        (folder := tmp_path / "ab"[number % 2]).mkdir(exist_ok=True)
+        pictures[number].save(folder / f"{number}.jpg")
+        twin = pictures[6 + number]
+        (twin.convert("1") if are_masks else twin).save(folder / f"{number}.png")
+    assert [x.name[-3:] for x in craug.check(tmp_path).masks] == ["png"] * 6 * are_masks
