@@ -7,6 +7,7 @@ same size and take a small part of the time, so all that surrounds the encoder s
 """
 
 import argparse
+import functools
 import json
 import os
 import subprocess
@@ -15,6 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import huggingface_hub
 import numpy as np
 import safetensors.numpy
 from PIL import Image
@@ -34,16 +36,15 @@ def write_photos(root: Path, count: int) -> None:
 
 
 def write_coarse_encoder(folder: Path) -> None:
-    from keras_craug.backbones import encoders, hub
-
-    source = hub.folder_of(encoders.PINNED["dinov2_small"])
-    config = json.loads((source / hub.CONFIG_FILE).read_text())
-    weights = safetensors.numpy.load_file(source / hub.WEIGHTS_FILE)
+    """It does not import Keras, because a command's peak memory counts its parent's."""
+    download = functools.partial(huggingface_hub.hf_hub_download, "facebook/dinov2-small")
+    config = json.loads(Path(download("config.json")).read_text())
+    weights = safetensors.numpy.load_file(download("model.safetensors"))
     name, times = "embeddings.patch_embeddings.projection.weight", COARSE_PATCH // 14
     weights[name] = weights[name].repeat(times, 2).repeat(times, 3) / times**2
     folder.mkdir()
-    (folder / hub.CONFIG_FILE).write_text(json.dumps(config | {"patch_size": COARSE_PATCH}))
-    safetensors.numpy.save_file(weights, folder / hub.WEIGHTS_FILE)
+    (folder / "config.json").write_text(json.dumps(config | {"patch_size": COARSE_PATCH}))
+    safetensors.numpy.save_file(weights, folder / "model.safetensors")
 
 
 def report(title: str, *arguments: object) -> None:
