@@ -61,6 +61,7 @@ class Family(abc.ABC):
     final_norm: ClassVar[str]
     poolings: ClassVar[tuple[str, ...]]
     feature_choices: ClassVar[tuple[str, ...]]
+    error_worth_views: ClassVar[float]
     error_worth_tuning: ClassVar[float]
     sizes: Sizes
     names: BlockNames
@@ -97,6 +98,7 @@ class Vit(Family):
     final_norm = "layernorm"
     poolings = ("class", "mean")
     feature_choices = ("class token", "last layer", "all layers", "early layers")
+    error_worth_views = 0.05
     error_worth_tuning = 0.08
     usual_statistics: ClassVar[tuple[Any, Any]] = (0.5, 0.5)
 
@@ -173,6 +175,7 @@ class Whisper(Family):
     final_norm = "layer_norm"
     poolings = ("mean", "deviation", "max")
     feature_choices = ("all layers", "last layer", "early layers")
+    error_worth_views = 0.0
     error_worth_tuning = 0.05
 
     def __init__(self, config: dict[str, Any], processor: dict[str, Any]) -> None:

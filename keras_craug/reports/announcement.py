@@ -28,7 +28,8 @@ def of(plan: Plan | TransferPlan, dataset: Dataset, repeats: int = 0) -> str:
 
 def _stages(plan: TransferPlan) -> str:
     effort = plan.effort
-    steps = [f"encode {1 + len(effort.views)} view(s) of each file with {effort.encoder}"]
+    views = f", and up to {len(effort.views)} view(s) of it," * bool(effort.views)
+    steps = [f"encode each file{views} with {effort.encoder}"]
     steps.append("fit a head" if plan.stages == "probe" else "fit a head and check the labels")
     if effort.tuning_epochs:
         when = "" if plan.must_tune else "if errors are left, "

@@ -49,6 +49,7 @@ def write(predictor: Predictor, path: Path, calibration: np.ndarray | None = Non
     if calibration is None:
         path.write_bytes(model.SerializeToString())
         return
+    quantization.quant_utils.add_pre_process_metadata(model)  # Or it warns: tf2onnx has done that.
     quantization.quantize_dynamic(
         model,
         path,

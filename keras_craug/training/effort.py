@@ -52,7 +52,7 @@ def share_out(
         options, with_guesses, encoder, tuning, left - as_well * scratch_seconds
     )
     further = seconds + scratch_seconds if as_well else max(seconds, scratch_seconds)
-    expected = round(spent), round(spent + further)
+    expected = round(spent - len(views) * one_view), round(spent + further)
     return Effort(encoder.name, minutes, views, blocks, epochs, scratch_epochs, as_well, expected)
 
 

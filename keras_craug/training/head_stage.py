@@ -17,6 +17,7 @@ from keras_craug.training.plan import Plan, TransferPlan
 
 # With fewer wrong labels than this, a head shrugs them off and repair costs half a point.
 WRONG_LABELS_WORTH_REPAIR = 0.15
+_FEWEST_TO_DO_WITHOUT_VIEWS = 200
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def fit(
     plain, task = features.of(Inputs.of(dataset, indices)), dataset.task
     examples = heads.Examples([plain], dataset.labels[indices], folds, task, is_checked)
     choices, misleading = plan.encoder.files.feature_choices(), []
-    for name in plan.effort.views:
+    for name in _views_worth_encoding(plan, examples, choices):
         view = features.of(Inputs.of(dataset, indices, name))
         if views.misleads(examples, view, choices["all layers"]):
             misleading.append(name)
@@ -111,6 +112,19 @@ def fit(
         frozen=Frozen(features, exact, parts),
     )
     return fitted, probe
+
+
+def _views_worth_encoding(
+    plan: TransferPlan, examples: heads.Examples, choices: dict[str, list[int]]
+) -> list[str]:
+    """Each costs as much as the plain files, and adds nothing to a head that is nearly right."""
+    planned, worth = plan.effort.views, plan.encoder.files.family.error_worth_views
+    can_tell = examples.is_labeled.all() and len(examples.labels) >= _FEWEST_TO_DO_WITHOUT_VIEWS
+    if not (planned and worth and can_tell) or plan.must_tune:
+        return planned
+    plain = examples.evidence(heads.choose(examples, dict([*choices.items()][:1])).held_out)
+    is_settled = plain.own_error < worth and plain.wrong_labels < WRONG_LABELS_WORTH_REPAIR
+    return [] if is_settled else planned
 
 
 def _safe_preset(plan: TransferPlan, misleading: list[str]) -> str:

@@ -91,12 +91,12 @@ class Effort(NamedTuple):
     Attributes:
         encoder: The name of the pretrained backbone.
         minutes: The time that was shared out.
-        views: The modality's fixed views that are encoded beside each example.
+        views: The modality's fixed views that may be encoded beside each example.
         tuned_blocks: How many of the last blocks fine-tuning would train.
         tuning_epochs: How long it would take, or 0 if it cannot run.
         scratch_epochs: The same for the small network from scratch.
         scratch_as_well: Whether that may run as well as fine-tuning, and not only in its place.
-        expected_seconds: With neither of the two, and at most.
+        expected_seconds: With neither of the two and no views, and at most.
     """
 
     encoder: str

@@ -13,7 +13,7 @@ import keras_craug as craug
 from keras_craug.backbones import catalogue, encoders, families
 from keras_craug.experiments import controls
 from keras_craug.options import Options
-from keras_craug.training import checkpoint, features, fitting, loop, recipe
+from keras_craug.training import checkpoint, features, fitting, head_stage, loop, recipe
 from keras_craug.training.devices import Device
 from tests import helpers
 from tests.helpers import random, tone
@@ -69,6 +69,15 @@ def test_features_are_cached_by_content_and_the_test_split_is_not_read(
     next((tmp_path / "cache/features").iterdir()).write_text("damaged " * 100)
     with pytest.raises(craug.InputError, match=r"feature cache.*Delete it"):
         fitting.fit(plan, dataset)
+
+
+@pytest.mark.parametrize(("wrong", "views"), [(0.0, 1), (0.3, 3)])
+def test_views_are_encoded_only_if_the_plain_head_leaves_doubts(wrong, views, monkeypatch):
+    asked, encode = [], features.Features.of
+    monkeypatch.setattr(features.Features, "of", lambda *x: asked.append(x) or encode(*x))
+    plan, dataset = planned(colours(300, wrong))
+    head_stage.fit(plan, dataset, features.Features(plan.tuning, plan.encoder))
+    assert (len(plan.effort.views), len(asked)) == (2, views)
 
 
 def test_wrong_labels_are_repaired_for_training_and_nowhere_else():
