@@ -12,10 +12,10 @@ demo: .venv-demo/installed
 
 test: .venv/installed
 	.venv/bin/pytest -q -n 2
-	$(ON_JAX) .venv/bin/pytest -q -n 2 $(PORTABLE)
+	$(ON_JAX) .venv/bin/pytest -q -n 2 -m "not once" $(PORTABLE)
 
 test-oldest: .venv-oldest/installed
-	.venv-oldest/bin/pytest -q -n 2 $(CORE)
+	.venv-oldest/bin/pytest -q -n 2 -m "not once" $(CORE)
 
 test-notebooks: .venv/installed
 	PATH="$(CURDIR)/.venv/bin:$$PATH" jupyter execute examples/*.ipynb

@@ -60,7 +60,9 @@ def report(arguments: argparse.Namespace) -> None:
 def smoke(selector: str) -> None:
     from paper import running
 
-    running.smoke(sorted(set(cells.select(selector)), key=lambda x: (x.corpus, x.backbone, x.size)))
+    running.smoke(
+        sorted(set(cells.select(selector)), key=lambda x: (x.corpus, x.backbone, x.size, str(x)))
+    )
 
 
 def shard(text: str) -> tuple[int, int]:
@@ -80,7 +82,7 @@ def parser() -> argparse.ArgumentParser:
     top = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
-    top.add_argument("--smoke", nargs="?", const="*", help="a step of each configuration, on noise")
+    top.add_argument("--smoke", nargs="?", const="*", help="a step with each setting, on noise")
     commands = top.add_subparsers()
     made = {f: commands.add_parser(f.__name__) for f in (run, fast, report)}
     for function, command in made.items():

@@ -40,6 +40,11 @@ def has_trained(model):
     return int(model.optimizer.iterations) > 0 and np.isfinite(losses).all()
 
 
+def served(path, inputs):
+    exported = tf.saved_model.load(path)  # Its variables live only as long as it does.
+    return exported.serve(inputs)
+
+
 def is_blind_to_mirrors(path):
     images = np.random.default_rng(0).uniform(0, 255, (2, 32, 32, 3)).astype("float32")
     exported = tf.saved_model.load(path)
@@ -51,8 +56,7 @@ RESULTS = {
     "README.md": lambda x: (
         has_trained(x.model)
         and x.answer.label.isdecimal()
-        and tf.saved_model.load("saved_models/digits").serve(np.ones((2, 8, 8, 1), "f")).shape
-        == (2, 10)
+        and served("saved_models/digits", x.images[:2].astype("float32")).shape == (2, 10)
     ),
     "architecture.md": lambda x: has_trained(x.model) and x.model.consistency is x.total_variation,
     "audio.md": lambda x: has_trained(x.model) and x.classifier.output_shape == (None, 3),

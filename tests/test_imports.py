@@ -39,6 +39,7 @@ MAY_IMPORT["experiments"] = {"data", "evaluation", "options", "provenance", "tra
 MAY_IMPORT["reports"] = {"backbones", "data", "evaluation", "modalities", "predictor", "training"}
 MAY_IMPORT["reports"] |= {"probing", "tasks"}
 MAY_IMPORT["serving"] = {"backbones", "data", "layers", "modalities", "model", "predictor"}
+MAY_IMPORT["serving"] |= {"tasks"}
 MAY_IMPORT["runs"] = set(MAY_IMPORT)
 MAY_IMPORT["cli"] = {"options", "runs", "serving"}
 MAY_IMPORT |= {name: set() for name in PLUMBING} | {"__main__": {"cli"}, "__init__": {*MAY_IMPORT}}

@@ -61,9 +61,13 @@ def _model(config: Config, classes: int, steps_per_epoch: int) -> keras.Model:
 
 
 def smoke(configs: list[Config]) -> None:
-    """Takes each configuration through an eager step on noise. Nothing is downloaded or kept."""
-    classifier = functools.lru_cache(4)(models.classifier)
+    """Takes each setting through an eager step on noise. Nothing is downloaded or kept."""
+    classifier, tried = functools.lru_cache(4)(models.classifier), set()
     for config in configs:
+        settings = {*asdict(replace(config, augment=())).items(), *config.augment}
+        if settings <= tried:
+            continue
+        tried |= settings
         network = Config(config.corpus, config.backbone, config.learning_rate, size=config.size)
         network = replace(network, dropout=config.dropout, weight_decay=config.weight_decay)
         model = models.compiled(config, classifier(network, 2), run_eagerly=True, jit_compile=False)

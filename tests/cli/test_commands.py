@@ -72,6 +72,7 @@ def test_version(craug):
     assert craug("--version").stdout == f"{keras_craug.__version__}\n"
 
 
+@pytest.mark.once
 def test_demo(craug, tmp_path, monkeypatch):
     monkeypatch.setitem(keras_craug.demo.__kwdefaults__, "epochs", 3)
     written, predicted = (line.split()[1:] for line in craug("demo").stdout.splitlines()[-2:])

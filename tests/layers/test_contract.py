@@ -141,6 +141,7 @@ def test_names_the_shape_that_it_cannot_take(case):
         make()(np.zeros(5), training=True)
 
 
+@pytest.mark.once
 @hypothesis.settings(max_examples=15)
 @hypothesis.given(
     preset=st.sampled_from(sorted(presets.IMAGE.keys() - {"none"})),
@@ -158,6 +159,7 @@ def test_images_of_any_shape_stay_in_their_range(preset, shape, size, white):
     assert 0 <= views.min() <= views.max() <= white * 1.00001
 
 
+@pytest.mark.once
 @hypothesis.settings(max_examples=15)
 @hypothesis.given(
     preset=st.sampled_from(sorted(presets.AUDIO)),

@@ -158,6 +158,7 @@ def test_a_resumed_run_equals_an_uninterrupted_one(file, tmp_path):
     helpers.assert_same_weights(resumed.get_weights(), model.get_weights())
 
 
+@pytest.mark.once
 def test_reloads_in_a_fresh_process_and_trains_on(tmp_path):
     model = wrap(craug.backbones.small_convnet((8, 8, 3), 2, width=4), craug.presets.image(8))
     train(model)

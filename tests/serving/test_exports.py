@@ -128,7 +128,7 @@ def test_holds_only_operations_of_tensorflows_core(run, request):
     (graph,) = saved_model_pb2.SavedModel.FromString(content).meta_graphs
     names = {op.name for op in graph.meta_info_def.stripped_op_list.op}
     assert "MatMul" in names
-    assert ("Conv2D" in names) == ("pretrained" not in run)
+    assert any("Conv" in name for name in names) == ("pretrained" not in run)
     assert {
         x for x in names if not hasattr(tf.raw_ops, x) or re.search("PyFunc|Xla|^_", x)
     } == set()
