@@ -126,9 +126,10 @@ def test_holds_only_operations_of_tensorflows_core(run, request):
     """TensorFlow Serving has no Python, no plug-ins and, by default, no XLA on a CPU."""
     content = (request.getfixturevalue(run) / "saved_model/saved_model.pb").read_bytes()
     (graph,) = saved_model_pb2.SavedModel.FromString(content).meta_graphs
-    names = {op.name for op in graph.meta_info_def.stripped_op_list.op}
+    functions = graph.graph_def.library.function
+    names = {node.op for function in functions for node in function.node_def}
     assert "MatMul" in names
-    assert any("Conv" in name for name in names) == ("pretrained" not in run)
+    assert ("Conv2D" in names) == ("pretrained" not in run)
     assert {
         x for x in names if not hasattr(tf.raw_ops, x) or re.search("PyFunc|Xla|^_", x)
     } == set()
