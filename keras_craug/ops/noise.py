@@ -20,7 +20,7 @@ def gaussian(keys: Tensor, shape: tuple) -> Tensor:
     """Returns standard normal `(batch, *shape)` values, up to 3.7 deviations, from int32 `keys`.
 
     A hash of each value's place picks one of 4,096 quantiles. That is ten times as fast on a CPU
-    as the backends' own generators.
+    as TensorFlow's own generator.
     """
     state = keys[:, None] + ops.arange(math.prod(shape), dtype="int32")
     for shift, multiplier in _ROUNDS:
