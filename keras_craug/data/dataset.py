@@ -65,6 +65,11 @@ class Dataset:
         """Sorted class names; integers sort as numbers. A label is an index into them."""
         return self.task.classes
 
+    def groups(self, indices: np.ndarray | None = None) -> list[str | None]:
+        """Returns the group of those examples, or of all. It is None where they have none."""
+        every = [example.group for example in self.unsplit]
+        return every if indices is None else [every[index] for index in indices]
+
     def indices(self, *splits: str) -> np.ndarray:
         """Returns the indices of the examples in any of those splits."""
         wanted = {split if split == UNLABELED else checked_split(split) for split in splits}

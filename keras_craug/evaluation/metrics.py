@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import scipy
 
+from keras_craug.evaluation.groups import Groups, effective_count, numbered
+
 _RESAMPLES = 200
 
 
@@ -40,14 +42,22 @@ def ranks_better_than_guessing(probabilities: np.ndarray, marks: np.ndarray) -> 
     return bool(excess > scipy.stats.norm.ppf(0.95) * np.sqrt(variance))
 
 
-def share(is_hit: np.ndarray) -> tuple[float, list[float]]:
-    """Returns the share of hits, and its 95% Wilson interval."""
-    test = scipy.stats.binomtest(int(is_hit.sum()), len(is_hit))
-    return float(test.statistic), [float(end) for end in test.proportion_ci(method="wilson")]
+def share(is_hit: np.ndarray, groups: Groups = ()) -> tuple[float, list[float]]:
+    """Returns the share of hits, and its 95% interval."""
+    value = float(is_hit.mean())
+    return value, _wilson(value, effective_count(is_hit, groups))
 
 
-def accuracy(is_right: np.ndarray) -> dict[str, Any]:
-    value, interval = share(is_right)
+def _wilson(value: float, trials: float) -> list[float]:
+    """SciPy's takes only a whole number of trials."""
+    pull = scipy.stats.norm.ppf(0.975) ** 2 / trials
+    margin = np.sqrt(pull * value * (1 - value) + pull**2 / 4)
+    low, high = ((value + pull / 2 + x) / (1 + pull) for x in (-margin, margin))
+    return [float(np.clip(low, 0, value)), float(np.clip(high, value, 1))]
+
+
+def accuracy(is_right: np.ndarray, groups: Groups = ()) -> dict[str, Any]:
+    value, interval = share(is_right, groups)
     return {"examples": len(is_right), "accuracy": value, "accuracy_interval": interval}
 
 
@@ -72,12 +82,12 @@ def by_class(
 
 
 def mean_average_precision(
-    probabilities: np.ndarray, marks: np.ndarray
+    probabilities: np.ndarray, marks: np.ndarray, groups: Groups = ()
 ) -> tuple[float, list[float]]:
-    """Returns it over the classes that have examples, with a 95% bootstrap interval.
+    """Returns it over the classes that have examples, with a 95% interval from resampled groups.
 
     Resampling cannot show errors that the examples lack, so the interval also spans Wilson's for
-    as many trials as there are labels.
+    as many trials as the labels are worth.
     """
     order = np.argsort(-probabilities, axis=0, kind="stable")
     has, ranked = (np.take_along_axis(x, order, axis=0) for x in (marks, -probabilities))
@@ -89,8 +99,10 @@ def mean_average_precision(
         areas, positives = (counts * has * hits / np.maximum(seen, 1)).sum(0), hits[-1]
         return float((areas / np.maximum(positives, 1)).sum() / max((positives > 0).sum(), 1))
 
-    count, labels, value = len(marks), max(marks.sum(), 1), score(np.ones(len(marks)))
+    numbers, value = numbered(groups, len(marks)), score(np.ones(len(marks)))
+    count = numbers.max() + 1
     draws = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), _RESAMPLES)
-    ends = [*np.quantile([*map(score, draws)], (0.025, 0.975))]
-    ends += share(np.arange(labels) < round(value * labels))[1]
+    ends = [*np.quantile([score(draw[numbers]) for draw in draws], (0.025, 0.975))]
+    worth = effective_count(((probabilities >= 0.5) == marks).all(-1), groups) / len(marks)
+    ends += _wilson(value, worth * max(marks.sum(), 1))
     return value, [float(min(ends)), float(max(ends))]

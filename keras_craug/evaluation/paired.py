@@ -8,6 +8,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 import scipy
 
+from keras_craug.evaluation.groups import Groups, numbered, variance_of_mean
+
 Scores: TypeAlias = Mapping[int, float]
 """A run's score on each of its test examples, by the example's index. Their mean is its score.
 
@@ -35,8 +37,10 @@ class Difference(NamedTuple):
         return f"{mean} ({low} to {high})" if self.has_interval else mean
 
 
-def difference(runs: Sequence[Scores], controls: Sequence[Scores]) -> Difference:
-    """Compares pairs of runs.
+def difference(
+    runs: Sequence[Scores], controls: Sequence[Scores], groups: Groups = ()
+) -> Difference:
+    """Compares pairs of runs. `groups` holds each example's at its index.
 
     Chance enters twice: in training, and in which examples happen to be tested. More seeds shrink
     only the first, so the interval adds both variances. That errs on the wide side. A source of
@@ -48,14 +52,20 @@ def difference(runs: Sequence[Scores], controls: Sequence[Scores]) -> Difference
         by_run.append(np.mean([score - control[index] for index, score in run.items()]))
         for index, score in run.items():
             by_example[index].append(score - control[index])
-    samples = [x for x in (by_run, [*map(np.mean, by_example.values())]) if len(x) > 1]
-    variances = [np.var(sample, ddof=1) / len(sample) for sample in samples]
+    tested = [groups[index] for index in by_example] if groups else ()
+    samples = [
+        (np.array(values), numbered(own, len(values)))
+        for values, own in ((by_run, ()), ([*map(np.mean, by_example.values())], tested))
+        if len(values) > 1
+    ]
+    variances = np.array([variance_of_mean(*sample) for sample in samples])
+    freedoms = np.array([max(numbers.max(), 1) for _, numbers in samples])
 
-    mean, variance = float(np.mean(by_run)), sum(variances)
+    mean, variance = float(np.mean(by_run)), variances.sum()
     if not variance:
         margin = 0 if samples else math.inf
         return Difference(mean, mean - margin, mean + margin)
-    welch = variance**2 / sum(v**2 / (len(s) - 1) for v, s in zip(variances, samples, strict=True))
+    welch = variance**2 / np.sum(variances**2 / freedoms)
     margin = float(scipy.stats.t.ppf(0.975, welch) * math.sqrt(variance))
     return Difference(mean, mean - margin, mean + margin)
 

@@ -60,10 +60,10 @@ class Findings:
         return self.task.encode([self.dataset.unsplit[index].label for index in self.test.indices])
 
     def scores(self) -> dict[str, Any]:
-        dataset, test = self.dataset, self.task.scores(self.test.logits, self.test_labels)
-        val = self.task.scores(
-            self.fitted.logits(dataset, "val"), dataset.labels[dataset.indices("val")]
-        )
+        dataset, task = self.dataset, self.task
+        indices, logits = self.fitted.judged(dataset, "val")
+        val = task.scores(logits, dataset.labels[indices], dataset.groups(indices))
+        test = task.scores(self.test.logits, self.test_labels, dataset.groups(self.test.indices))
         low, high = test[f"{self.task.headline}_interval"]
         return {
             "left_out": {why: len(names) for why, names in dataset.left_out().items()},
@@ -94,7 +94,7 @@ class Findings:
                 for side in (0, 1)
             )
             means = {k: float(np.mean([*x.values()])) for k, x in (("before", old), ("after", new))}
-            gain = paired.difference([new], [old])
+            gain = paired.difference([new], [old], dataset.groups())
             return {"examples": len(labels), **means, "gain": gain.in_points()}
 
         given = {index: dataset.unsplit[index].label for index in answers}

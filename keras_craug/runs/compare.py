@@ -16,6 +16,7 @@ from keras_craug.data import Dataset
 from keras_craug.data.sources import Data, Inputs
 from keras_craug.errors import InputError, choose
 from keras_craug.evaluation import paired
+from keras_craug.evaluation.groups import Groups
 from keras_craug.experiments import controls, runner, trials
 from keras_craug.experiments.records import Record
 from keras_craug.options import Options, given
@@ -127,7 +128,7 @@ def compare(
             for method in methods
         )
         runs = {x: [_balanced(_record(folder, x, n), dataset) for n in repeats] for x in methods}
-        return _summarise(runs, folder)
+        return _summarise(runs, dataset.groups(), folder)
 
 
 def _record(folder: Path, method: str, repeat: int) -> Path:
@@ -141,13 +142,15 @@ def _balanced(record: Path, dataset: Dataset) -> paired.Scores:
     return {index: x * weight for (index, x), weight in zip(scores.items(), weights, strict=True)}
 
 
-def _summarise(runs: dict[str, list[paired.Scores]], folder: Path) -> Comparison:
+def _summarise(runs: dict[str, list[paired.Scores]], groups: Groups, folder: Path) -> Comparison:
     control, probe = runs[controls.CONTROL], runs.get(controls.PROBE)
     result = Comparison(
         scores={k: [float(np.mean(list(run.values()))) for run in v] for k, v in runs.items()},
-        differences={k: paired.difference(v, control) for k, v in runs.items() if v is not control},
+        differences={
+            k: paired.difference(v, control, groups) for k, v in runs.items() if v is not control
+        },
         plot=folder / "comparison.png",
-        over_probe=paired.difference(runs[controls.DEFAULT], probe) if probe else None,
+        over_probe=paired.difference(runs[controls.DEFAULT], probe, groups) if probe else None,
     )
     with storage.atomically(result.plot) as partial:
         plots.differences(result.differences, controls.CONTROL).savefig(partial, dpi=150)

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -34,7 +35,8 @@ def evaluate(
 
     Examples that the run learnt from are left out of `data`, with their near-copies and their
     groups, unless `split` asks for the training or validation split. Copies count once. A run with
-    folds has no test split, and gives its out-of-fold score.
+    folds has no test split, and gives its out-of-fold score. So does a head on a frozen encoder
+    for the validation split, from which it has learnt.
 
     Args:
         run: A finished run folder.
@@ -58,9 +60,15 @@ def evaluate(
     if data is None and wanted == "test" and folder.options().folds:
         if average:
             raise InputError("A run with folds has no test split to average on. Give DATA.")
-        _, labels, logits = StoredLogits.read(folder, "test")
+        keys, labels, logits = StoredLogits.read(folder, "test")
         task = replace(predictor.task, thresholds={})
-        return task.scores(logits, task.encode(labels.tolist()))
+        return task.scores(logits, task.encode(labels.tolist()), folder.groups(keys))
+    out_of_fold = _out_of_fold(folder) if wanted == "val" else {}
+    if out_of_fold and average:
+        raise InputError(
+            "The run's head has learnt from the validation split, and its out-of-fold answers "
+            "cannot be averaged. Average on the test split, or on other data."
+        )
     if data is None:
         examples = folder.examples(wanted)
     else:
@@ -85,7 +93,17 @@ def evaluate(
         fresh = np.array([not reason for reason in reasons])
     if not fresh.any():
         raise InputError("No examples are left to score.")
-    return predictor.task.scores(logits[fresh], labels[fresh])
+    logits = np.stack([out_of_fold.get(*pair) for pair in zip(digests, logits, strict=True)])
+    groups = folder.groups(digests) if data is None else [x.group for x in answered]
+    return predictor.task.scores(logits[fresh], labels[fresh], [*compress(groups, fresh)])
+
+
+def _out_of_fold(folder: RunFolder) -> dict[str, np.ndarray]:
+    """Returns the logits, by digest, that stand in for those of a head that learnt from all."""
+    if not (folder.metrics_file.exists() and folder.metrics().get("cached_features")):
+        return {}
+    digests, _, logits = StoredLogits.read(folder, "val")
+    return dict(zip(digests, logits, strict=True))
 
 
 def _source(

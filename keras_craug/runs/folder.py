@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -44,6 +44,7 @@ class RunFolder:
         self.config_file = self.path / "config.json"
         self.splits_file = self.path / "splits.csv"
         self.digests_file = self.path / "digests.txt"
+        self.groups_file = self.path / "groups.json"
         self.fingerprints_file = self.path / "fingerprints.npz"
         self.history_file = self.path / "history.csv"
         self.checkpoint_file = self.path / "checkpoint.npz"
@@ -152,6 +153,11 @@ class RunFolder:
                 for x in rows
             ]
         return [row | {"digest": digest} for row, digest in zip(rows, digests, strict=True)]
+
+    def groups(self, digests: Iterable[str]) -> list[str | None]:
+        """Returns the groups of some of the run's examples. Only grouped data has the file."""
+        known = json.loads(self.groups_file.read_bytes()) if self.groups_file.exists() else {}
+        return [known.get(digest) for digest in digests]
 
     def metrics(self) -> dict[str, Any]:
         return json.loads(self.metrics_file.read_text(encoding="utf-8"))

@@ -39,6 +39,8 @@ def write(
     safe_csv.save(run.history_file, header, (row.values() for row in history))
     stored_model.write(run, fitted.predictor)
     (job.earlier.seen if job.earlier else Seen()).including(dataset).write(run)
+    if groups := {k: x for k, x in zip(dataset.digests, dataset.groups(), strict=True) if x}:
+        storage.write_json(run.groups_file, groups)
     export_to_run_folder(run, fitted.predictor, dataset)
 
     findings = Findings.of(dataset, fitted, out_of_fold, job.fixes)

@@ -54,9 +54,9 @@ def threshold(
             limits[label] = _found(task, held_out, column, wanted, is_recall=recall is not None)
         task = replace(task, thresholds=limits)
         result: dict[str, Any] = {"label": label, "threshold": limits.get(label)}
-        result["held_out"] = _rates(task, held_out, column)
+        result["held_out"] = _rates(folder, task, held_out, column)
         if not folder.options().folds:
-            result["test"] = _rates(task, StoredLogits.read(folder, "test"), column)
+            result["test"] = _rates(folder, task, StoredLogits.read(folder, "test"), column)
         storage.remove(folder.saved_model)  # It must never disagree with the thresholds.
         storage.write_json(folder.thresholds_file, limits)
         export_to_run_folder(folder, replace(predictor, task=task))
@@ -82,10 +82,11 @@ def _found(
     )
 
 
-def _rates(task: Task, stored: StoredLogits, column: int) -> dict[str, Any]:
+def _rates(folder: RunFolder, task: Task, stored: StoredLogits, column: int) -> dict[str, Any]:
     has = task.marks(task.encode(stored.labels.tolist()))[:, column]
     said, rates = task.chosen(stored.logits)[:, column], dict[str, Any]()
-    for name, hits in (("recall", said[has]), ("precision", has[said])):
-        if len(hits):
-            rates[name], rates[f"{name}_interval"] = metrics.share(hits)
+    for name, is_hit, counted in (("recall", said, has), ("precision", has, said)):
+        if counted.any():
+            groups = folder.groups(stored.digests[counted])
+            rates[name], rates[f"{name}_interval"] = metrics.share(is_hit[counted], groups)
     return rates

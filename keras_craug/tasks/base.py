@@ -11,6 +11,7 @@ import numpy as np
 
 from keras_craug.errors import InputError, some_of
 from keras_craug.evaluation.calibration import Calibration
+from keras_craug.evaluation.groups import Groups
 from keras_craug.types import Tensor
 
 if TYPE_CHECKING:
@@ -156,5 +157,5 @@ class Task(abc.ABC):
         """Returns the probabilities that calibration is judged by, and which came true."""
 
     @abc.abstractmethod
-    def scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    def scores(self, logits: np.ndarray, labels: np.ndarray, groups: Groups = ()) -> dict[str, Any]:
         """Returns what `evaluate` reports."""

@@ -11,6 +11,7 @@ import scipy
 
 from keras_craug.evaluation import calibration, metrics, thresholds
 from keras_craug.evaluation.calibration import Calibration
+from keras_craug.evaluation.groups import Groups
 from keras_craug.tasks.base import Task
 from keras_craug.types import Tensor
 
@@ -118,16 +119,16 @@ class SeveralLabels(Task):
     def claims(self, logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.probabilities(logits).ravel(), self.marks(labels).ravel()
 
-    def scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    def scores(self, logits: np.ndarray, labels: np.ndarray, groups: Groups = ()) -> dict[str, Any]:
         """`accuracy` counts the examples whose every class is right."""
         marks, chosen = self.marks(labels), self.chosen(logits)
         probabilities = self.probabilities(logits)
         by_class = metrics.by_class(probabilities, chosen, marks, self.classes)
         hits, misses = (chosen & marks).sum(0), (chosen != marks).sum(0)
         f1 = 2 * hits / np.maximum(2 * hits + misses, 1)
-        precision, interval = metrics.mean_average_precision(probabilities, marks)
+        precision, interval = metrics.mean_average_precision(probabilities, marks, groups)
         return {
-            **metrics.accuracy((chosen == marks).all(-1)),
+            **metrics.accuracy((chosen == marks).all(-1), groups),
             "mean_average_precision": precision,
             "mean_average_precision_interval": interval,
             "f1": float(2 * hits.sum() / max(2 * hits.sum() + misses.sum(), 1)),

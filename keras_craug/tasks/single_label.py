@@ -11,6 +11,7 @@ import scipy
 
 from keras_craug.evaluation import metrics
 from keras_craug.evaluation.calibration import Calibration, expected_error, fit_temperature
+from keras_craug.evaluation.groups import Groups
 from keras_craug.evaluation.imbalance import balancing_weights, class_shares
 from keras_craug.tasks.base import Task
 from keras_craug.types import Tensor
@@ -115,11 +116,11 @@ class SingleLabel(Task):
     def claims(self, logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return self.probabilities(logits).max(-1), logits.argmax(-1) == labels
 
-    def scores(self, logits: np.ndarray, labels: np.ndarray) -> dict[str, Any]:
+    def scores(self, logits: np.ndarray, labels: np.ndarray, groups: Groups = ()) -> dict[str, Any]:
         marks, chosen = self.marks(labels), self.chosen(logits)
         by_class = metrics.by_class(self.probabilities(logits), chosen, marks, self.classes)
         return {
-            **metrics.accuracy((chosen == marks).all(-1)),
+            **metrics.accuracy((chosen == marks).all(-1), groups),
             "balanced_accuracy": float(np.mean([*by_class["recall"].values()])),
             "beats_guessing": metrics.beats_guessing(metrics.confusion(chosen, marks)),
             "loss": float(metrics.example_losses(logits, labels).mean()),

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from scipy.stats import binomtest
 from sklearn import metrics as reference
 
 from keras_craug.evaluation import calibration, metrics, paired, thresholds
@@ -68,6 +69,47 @@ def test_equal_methods_are_rarely_called_different(gain, lowest, highest):
 
     verdicts = [paired.difference(runs(0.7 + gain), runs(0.7)).is_measurable for _ in range(100)]
     assert lowest <= np.mean(verdicts) <= highest
+
+
+def test_without_groups_the_interval_is_wilsons():
+    for hits, count in ((0, 5), (17, 20), (40, 40)):
+        expected = binomtest(hits, count).proportion_ci(method="wilson")
+        assert metrics.share(np.arange(count) < hits)[1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("count", [3, 10, 50])
+@pytest.mark.parametrize("correlation", [0.05, 0.3, 0.9])
+def test_the_interval_holds_the_truth_where_errors_cluster_in_groups(count, correlation):
+    generator, groups, held = random(), np.repeat(np.arange(count), 40), []
+    for _ in range(200):
+        rates = generator.beta(*np.multiply([0.9, 0.1], 1 / correlation - 1), count)
+        is_right = generator.random(len(groups)) < rates[groups]
+        intervals = (metrics.share(is_right, x)[1] for x in ([*map(str, groups)], ()))
+        held.append([low <= 0.9 <= high for low, high in intervals])
+    with_groups, without = np.mean(held, axis=0)
+    assert without < 0.88 < with_groups
+
+
+def test_many_groups_that_errors_ignore_cost_little():
+    is_right, groups = random().random(1000) < 0.8, [f"p{n // 5}" for n in range(1000)]
+    assert (
+        1 <= np.ptp(metrics.share(is_right, groups)[1]) / np.ptp(metrics.share(is_right)[1]) < 1.1
+    )
+
+
+def test_a_gain_that_lies_in_one_group_is_not_measurable():
+    groups = [f"p{n // 50}" for n in range(300)]
+    run, control = (dict(enumerate(1.0 * (np.arange(300) >= wrong))) for wrong in (0, 50))
+    assert paired.difference([run], [control]).is_measurable
+    assert not paired.difference([run], [control], groups).is_measurable
+
+
+def test_repeating_each_example_within_its_group_leaves_the_precision_as_uncertain():
+    marks = random(2).random((60, 3)) < expit(LOGITS[:60])
+    repeated = [np.repeat(x, 10, axis=0) for x in (expit(LOGITS[:60]), marks)]
+    once = metrics.mean_average_precision(expit(LOGITS[:60]), marks)[1]
+    grouped = metrics.mean_average_precision(*repeated, [f"p{n // 10}" for n in range(600)])[1]
+    assert grouped == pytest.approx(once, abs=0.01)
 
 
 @pytest.mark.parametrize(

@@ -69,6 +69,15 @@ def test_a_threshold_is_chosen_without_the_test_and_followed_everywhere(tmp_path
     assert craug.evaluate(run, (inputs, labels))["recall"]["1"] == plain
 
 
+def test_the_validation_split_is_scored_by_a_head_that_did_not_learn_it(pretrained_image_run):
+    stored = json.loads((pretrained_image_run / "metrics.json").read_text())
+    assert craug.evaluate(pretrained_image_run, split="val")["loss"] == pytest.approx(
+        stored["val_loss"]
+    )
+    with pytest.raises(craug.InputError, match="cannot be averaged"):
+        craug.evaluate(pretrained_image_run, split="val", average="mirror")
+
+
 @pytest.mark.parametrize("run", ["image_run", "pretrained_image_run"])
 def test_inputs_unlike_the_training_data_are_marked_and_still_labelled(run, request, tmp_path):
     run = request.getfixturevalue(run)

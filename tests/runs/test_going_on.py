@@ -56,6 +56,9 @@ def test_folds_score_every_file_by_a_model_that_never_saw_it_and_resume(tmp_path
     assert [len(groups) for groups in trained] == [16, 16, 16, 16, 24]
     assert (metrics["test_examples"], len(rows(run / "suspects.csv"))) == (72, 72)
     assert metrics["test_accuracy"] == craug.evaluate(run)["accuracy"] < 0.75
+    low, high = metrics["test_accuracy_interval"]
+    assert [low, high] == craug.evaluate(run)["accuracy_interval"]
+    assert high - low > 0.28, "72 independent files would give at most 0.23"
     assert set(splits(run).values()) == {"train", "val"}
     assert not (run / "unfinished").exists()
 
