@@ -45,7 +45,10 @@ def train_and_test(
 ) -> records.Record:
     def accuracy(split: str) -> float:
         inputs, labels = splits[split]
-        return float(np.mean(model.predict(inputs, 200, verbose=0).argmax(-1) == labels))
+        logits = [
+            model.predict_on_batch(inputs[at : at + 200]) for at in range(0, len(labels), 200)
+        ]
+        return float(np.mean(np.concatenate(logits).argmax(-1) == labels))
 
     def validate() -> dict[str, float]:
         return {"val_accuracy": accuracy("val")} if "val" in splits else {}

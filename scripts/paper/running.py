@@ -9,6 +9,7 @@ from pathlib import Path
 import keras
 
 from keras_craug.backbones.catalogue import BACKBONES
+from keras_craug.data import pipelines
 from keras_craug.experiments.records import Record
 from keras_craug.experiments.runner import Experiment
 from keras_craug.training import devices
@@ -44,9 +45,10 @@ def estimated_seconds(run: Run, data: str) -> float:
 def _seconds_per_view(config: Config) -> float:
     steps = 32 if devices.Device.at_hand().is_accelerator else 4
     model, data = _model(config, 2, steps), corpora.generated(config.corpus, steps * BATCH_SIZE)
+    batches = protocol.WholeBatches(data, BATCH_SIZE, seed=0)
     for _ in ("compile", "time"):
         started = time.monotonic()
-        model.fit(*data, BATCH_SIZE, verbose=0)
+        model.fit(pipelines.for_fit(batches, range(steps)), shuffle=False, verbose=0)
     return (time.monotonic() - started) / (config.views * len(data[1]))
 
 
