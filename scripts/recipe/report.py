@@ -16,6 +16,12 @@ from keras_craug.experiments.records import Record
 HERE = Path(__file__).parent
 DOCS = HERE.parents[1] / "docs"
 GAIN = "gain (95% interval)"
+PEER_FORMS = {
+    "peer": "plain",
+    "peer_cleanlab": "with cleanlab",
+    "peer_layers": "every layer",
+    "peer_layers_cleanlab": "every layer, with cleanlab",
+}
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -59,11 +65,11 @@ def from_scratch() -> str:
         control = max(controls, key=records.mean_accuracy)
         areas = [x.scores["suspects_auc"] for x in ours if "suspects_auc" in x.scores]
         area = f"{statistics.mean(areas):.3f}" if areas else ""
-        alone = f"{spread(control)}, decay {control[0].settings['weight_decay']:.2g}"
+        alone = [spread(control), f"{control[0].settings['weight_decay']:.2g}"]
         gain = records.gain(ours, control).in_points()
-        rows.append([task, str(len(ours)), alone, spread(ours), gain, area])
-    header = ["task", "seeds", "augmentation alone", "CR-Aug", GAIN, "suspects AUC"]
-    return table(header, rows)
+        rows.append([f"`{task}`", str(len(ours)), *alone, spread(ours), gain, area])
+    of_control = ["augmentation alone", "its weight decay"]
+    return table(["task", "seeds", *of_control, "CR-Aug", GAIN, "suspects AUC"], rows)
 
 
 def beside_peer(stage: str) -> str:
@@ -76,15 +82,16 @@ def beside_peer(stage: str) -> str:
             for (name, method), theirs in runs.items()
             if name == task and method.startswith("peer") and len(theirs) == len(ours)
         }
-        beside = ["not run", "", ""]
+        beside = ["not run", "", "", ""]
         if peers:
             best = max(peers, key=lambda method: records.mean_accuracy(peers[method]))
             errors = (1 - records.mean_accuracy(ours), 1 - records.mean_accuracy(peers[best]))
             ratio = f"{errors[0] / errors[1]:.2f}" if errors[1] else ""
             gain = records.gain(ours, peers[best]).in_points()
-            beside = [f"{spread(peers[best])} (`{best}`)", gain, ratio]
-        rows.append([task, str(len(ours)), spread(ours), *beside])
-    return table(["task", "seeds", "default", "peer", GAIN, "our errors over the peer's"], rows)
+            beside = [spread(peers[best]), PEER_FORMS[best], gain, ratio]
+        rows.append([f"`{task}`", str(len(ours)), spread(ours), *beside])
+    header = ["task", "seeds", "default", "peer", "its form", GAIN, "our errors over the peer's"]
+    return table(header, rows)
 
 
 def events() -> str:
