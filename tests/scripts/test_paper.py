@@ -9,6 +9,7 @@ import pytest
 from paper import cells, corpora, models, protocol, report
 from paper.cells import OWN, Config, Run
 
+from keras_craug.backbones.convolution import CenteredConv2D
 from keras_craug.experiments.records import Record
 from keras_craug.training import checkpoint
 from tests import helpers
@@ -50,6 +51,18 @@ def test_weight_decay_joins_the_gradient_as_in_pytorch():
     classifier = models.classifier(replace(plain, weight_decay=0.1), 2)
     squares = sum(np.square(weight).sum() for weight in classifier.get_weights())
     assert float(sum(classifier.losses)) == pytest.approx(0.1 / 2 * squares, rel=1e-4)
+
+
+def test_a_kernel_without_its_idle_taps_gives_the_same_outputs():
+    layer, pixels = CenteredConv2D(4, 3), helpers.random().normal(size=(2, 1, 1, 5))
+    layer(keras.Input((1, 1, 5)))
+    centre = models.without_idle_taps(layer)
+    assert centre.count_params() == layer.count_params() / 9
+    np.testing.assert_allclose(centre(pixels), layer(pixels), atol=1e-6)
+
+    wider = CenteredConv2D(4, 3, strides=2)
+    wider(keras.Input((2, 2, 5)))
+    assert models.without_idle_taps(wider) is wider
 
 
 def test_a_broken_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
