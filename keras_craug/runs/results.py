@@ -59,6 +59,7 @@ def write(
         "epochs": len(history),
         "kept_epoch": fitted.kept_epoch,
         "temperature": fitted.temperature,
+        "wrong_labels_at_least": round(fitted.wrong_labels, 2),
         "cached_features": fitted.frozen and fitted.frozen.description,
         "folds": job.options.folds,
         **findings.scores(),

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self
 import numpy as np
 
 from keras_craug.errors import InputError, some_of
-from keras_craug.evaluation.calibration import Calibration
+from keras_craug.evaluation.calibration import Allowance, Calibration
 from keras_craug.evaluation.groups import Groups
 from keras_craug.types import Tensor
 
@@ -103,6 +103,10 @@ class Task(abc.ABC):
     @abc.abstractmethod
     def as_logits(self, outputs: np.ndarray, labels: np.ndarray) -> tuple[float, np.ndarray]:
         """Returns the scale and the offsets that calibrate a regression on the `marks`."""
+
+    def allowance(self, logits: np.ndarray, labels: np.ndarray) -> Allowance:
+        """Returns how to restore the confidence that wrong labels took from the calibration."""
+        return Allowance()
 
     def tuned(self, logits: np.ndarray, labels: np.ndarray) -> Self:
         """Returns the task with the thresholds that it takes from held-out logits unasked."""

@@ -10,7 +10,13 @@ import numpy as np
 import scipy
 
 from keras_craug.evaluation import metrics
-from keras_craug.evaluation.calibration import Calibration, expected_error, fit_temperature
+from keras_craug.evaluation.calibration import (
+    Allowance,
+    Calibration,
+    allow_for_wrong_labels,
+    expected_error,
+    fit_temperature,
+)
 from keras_craug.evaluation.groups import Groups
 from keras_craug.evaluation.imbalance import balancing_weights, class_shares
 from keras_craug.tasks.base import Task
@@ -85,6 +91,9 @@ class SingleLabel(Task):
         spread = float(outputs.std()) + 1e-9
         temperature = spread * fit_temperature(outputs / spread, labels).temperature
         return 1 / temperature, np.zeros(len(self.classes), "float32")
+
+    def allowance(self, logits: np.ndarray, labels: np.ndarray) -> Allowance:
+        return allow_for_wrong_labels(logits, labels)
 
     def probabilities(self, logits: np.ndarray) -> np.ndarray:
         return scipy.special.softmax(logits, axis=-1)

@@ -74,6 +74,7 @@ class Fitted:
         held_out: By split, logits from models that did not see those examples' labels.
         labels: Every example's label after repair, if the labels were repaired.
         frozen: Where the features are cached, if the encoder is as it was downloaded.
+        wrong_labels: The share of wrong labels that its calibration allows for.
     """
 
     predictor: Predictor
@@ -86,6 +87,7 @@ class Fitted:
     held_out: dict[str, np.ndarray] = field(default_factory=dict)
     labels: np.ndarray | None = None
     frozen: Frozen | None = None
+    wrong_labels: float = 0.0
 
     def logits(self, dataset: Dataset, split: str) -> np.ndarray:
         """Returns a split's held-out logits where there are any, and else the classifier's."""

@@ -14,6 +14,7 @@ from keras_craug.training import (
     excerpts,
     network_stage,
     novelty_stage,
+    rules,
     transfer,
 )
 from keras_craug.training.features import Features
@@ -54,6 +55,7 @@ def fit(
 
     held_out = fitted.held_out or {"val": fitted.logits(learnt, "val")}
     fitted = replace(fitted, held_out=held_out, stages=[*fitted.stages, *found.stages])
+    fitted = _allowing_for_wrong_labels(fitted, learnt)
     indices, logits = fitted.unseen(learnt)
     task = dataset.task.tuned(logits, dataset.labels[indices])
 
@@ -68,3 +70,16 @@ def fit(
         novelty=novelty_stage.fit(fitted, learnt) if for_deployment else None,
     )
     return replace(fitted, predictor=predictor)
+
+
+def _allowing_for_wrong_labels(fitted: Fitted, dataset: Dataset) -> Fitted:
+    """This comes last, because the stages compare their models on the labels as given."""
+    indices, logits = fitted.unseen(dataset)
+    wrong_labels, temperature = dataset.task.allowance(logits, dataset.labels[indices])
+    rules.divide_logits(fitted.predictor.classifier.get_layer("head"), temperature)
+    return replace(
+        fitted,
+        temperature=fitted.temperature * temperature,
+        held_out={split: x / temperature for split, x in fitted.held_out.items()},
+        wrong_labels=wrong_labels,
+    )

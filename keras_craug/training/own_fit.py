@@ -100,7 +100,9 @@ class RecipeModel(CRAugModel):
         predict = self.predict_on_batch if not is_pair else lambda x: self.predict(x, verbose=0)
         pairs = [(predict(x), _as_labels(y)) for x, y, *_ in batches]
         logits, labels = map(np.concatenate, zip(*pairs, strict=True))
-        rules.divide_logits(_head(self.classifier), task.calibration(logits, labels).temperature)
+        temperature = task.calibration(logits, labels).temperature
+        temperature *= task.allowance(logits / temperature, labels).temperature
+        rules.divide_logits(_head(self.classifier), temperature)
 
     def get_compile_config(self) -> None:
         """`fit` compiles anew, so nothing of that is saved."""

@@ -1,4 +1,4 @@
-"""Measures what follows a first run: suspects, unknown inputs, and what is worth labelling.
+"""Measures what follows a first run: confidence, suspects, unknown inputs and what to label.
 
     python scripts/recipe/aftercare.py cifar=cifar10 cifar10n=CSV speech=FOLDER peers=PYTHON
 
@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 import peer_tasks
-import scipy
 from sklearn.metrics import roc_auc_score
 
 from keras_craug.data import Dataset
@@ -48,6 +47,16 @@ def trained(source: Source, seed: int) -> tuple[Fitted, Dataset]:
     return fitting.fit(recipe.plan(options, dataset), dataset), dataset
 
 
+def confidence(source: Source, seed: int) -> tuple[float, ...]:
+    """Returns the test accuracy, our mean confidence, and that if the given labels calibrate it."""
+    fitted, dataset = trained(source, seed)
+    task, (indices, held_out) = dataset.task, fitted.unseen(dataset)
+    as_given = task.calibration(held_out, dataset.labels[indices]).temperature
+    indices, logits = fitted.judged(dataset, "test")
+    ours, is_right = task.claims(logits, dataset.labels[indices])
+    return is_right.mean(), ours.mean(), task.probabilities(logits / as_given).max(-1).mean()
+
+
 def suspects(places: dict[str, str], seed: int) -> tuple[float, float]:
     """Returns our AUC for the wrong labels, and that of cleanlab's best score on our features."""
     (clean,), (noisy,) = (peer_tasks.TASKS[x].sources(places, seed) for x in _CLEAN_AND_NOISY)
@@ -71,12 +80,10 @@ def unknowns(source: Source, hidden: int, seed: int) -> tuple[float, ...]:
     tested = [x for x in source.examples if x.split == "test"]
     inputs = Inputs.of_arrays([dataset.format.decode(x.content) for x in tested])
     logits, novelty = predictor.verdicts_on(fitted.features(inputs))
-    is_new, confidence = (
-        np.isin([x.label for x in tested], names[:hidden]),
-        scipy.special.softmax(logits, -1),
-    )
+    is_new = np.isin([x.label for x in tested], names[:hidden])
+    sureness = dataset.task.probabilities(logits).max(-1)
     marked = (np.mean(novelty[which] > 1) for which in (~is_new, is_new))
-    return roc_auc_score(is_new, novelty), roc_auc_score(is_new, -confidence.max(-1)), *marked
+    return roc_auc_score(is_new, novelty), roc_auc_score(is_new, -sureness), *marked
 
 
 def labelling(places: dict[str, str], seed: int) -> tuple[float, ...]:
@@ -107,6 +114,8 @@ if __name__ == "__main__":
         return peer_tasks.TASKS[task].sources(where, seed)[0]
 
     for title, measure in {
+        "confidence, images": lambda seed: confidence(source("cifar_2000_worst", seed), seed),
+        "confidence, words": lambda seed: confidence(source("words_800_wrong", seed), seed),
         "suspects": lambda seed: suspects(where, seed),
         "unknown CIFAR-10 classes": lambda seed: unknowns(source("cifar_2000", seed), 4, seed),
         "unknown words": lambda seed: unknowns(source("words_400", seed), 3, seed),

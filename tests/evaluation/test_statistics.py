@@ -51,6 +51,30 @@ def test_a_perfect_small_validation_set_does_not_give_certainty():
     assert 0.9 < confidence < 0.97
 
 
+def calibrated(logits, labels):
+    return logits / calibration.fit_temperature(logits, labels).temperature
+
+
+def test_wrong_labels_do_not_lower_the_confidence():
+    logits = 3 * LOGITS
+    truth = random(1).multinomial(1, softmax(logits, -1)).argmax(-1)
+    given = (truth + (random(2).random(4000) < 0.3) * random(3).integers(1, 3, 4000)) % 3
+    logits = calibrated(logits, given)
+    wrong_labels, temperature = TASK.allowance(logits, given)
+    assert 0.25 < wrong_labels <= 0.3
+    before, after = (
+        calibration.expected_error(*TASK.claims(x, truth)) for x in (logits, logits / temperature)
+    )
+    assert after < 0.07 < 0.2 < before
+
+
+@pytest.mark.parametrize(("count", "scale"), [(4000, 1), (4000, 0.15), (60, 0.15)])
+def test_a_weak_model_does_not_blame_the_labels(count, scale):
+    logits = scale * LOGITS[:count]
+    labels = random(1).multinomial(1, softmax(logits, -1)).argmax(-1)
+    assert TASK.allowance(calibrated(logits, labels), labels) == (0, 1)
+
+
 def test_doubt_is_the_margin_against_the_label():
     assert list(metrics.doubt(np.array([[3.0, 1, 0]] * 2), np.array([0, 2]))) == [-2, 3]
 

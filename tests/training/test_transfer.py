@@ -91,6 +91,10 @@ def test_wrong_labels_are_repaired_for_training_and_nowhere_else():
     truth = [int(dataset.examples[i].name.strip("train[]")) % 3 for i in train]
     np.testing.assert_array_equal(fitted.logits(dataset, "train").argmax(-1), truth)
 
+    assert 0.15 < fitted.wrong_labels < 0.35
+    for split in ("val", "test"):
+        assert dataset.task.probabilities(fitted.logits(dataset, split)).max(-1).mean() > 0.85
+
 
 def test_a_fine_tuned_run_resumes_by_its_stored_plan_on_another_machine(
     pictures, tmp_path, monkeypatch
