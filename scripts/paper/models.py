@@ -6,8 +6,8 @@ import keras
 
 import keras_craug as craug
 from keras_craug import layers
-from keras_craug.backbones.convolution import CenteredConv2D
 from keras_craug.backbones.preprocessing import imagenet_pixels, log_mel
+from paper import shortcuts
 from paper.cells import Config
 from paper.corpora import SAMPLE_RATE, SHAPES
 
@@ -35,26 +35,12 @@ def classifier(config: Config, classes: int) -> keras.Model:
 
     options = {"dropout": config.dropout} | ({"weights": config.weights} if config.weights else {})
     backbone = getattr(craug.backbones, config.backbone)(features.shape[1:], classes, **options)
-    backbone = keras.models.clone_model(backbone, clone_function=without_idle_taps)
+    backbone = shortcuts.applied(backbone, config.views)
     if config.weight_decay:
         # PyTorch adds the decay to the gradient of every weight. Keras's optimizers do not.
         for weight in backbone.trainable_weights:
             weight.regularizer = keras.regularizers.L2(config.weight_decay / 2)
     return keras.Model(inputs, backbone(features))
-
-
-def without_idle_taps(layer: keras.Layer) -> keras.Layer:
-    """Keeps only the centre of a kernel that meets a single pixel, which trains the same function.
-
-    At 32 px the other taps are over half of ResNet-18's weights, and every step would update them.
-    """
-    if not isinstance(layer, CenteredConv2D) or layer.input.shape[1:3] != (1, 1):
-        return layer
-    row, column = (size // 2 for size in layer.kernel_size)
-    centre = CenteredConv2D(layer.filters, 1, name=layer.name)
-    centre.build(layer.input.shape)
-    centre.kernel.assign(layer.kernel[row : row + 1, column : column + 1])
-    return centre
 
 
 def compiled(config: Config, classifier: keras.Model, **options: object) -> craug.CRAugModel:
@@ -65,7 +51,7 @@ def compiled(config: Config, classifier: keras.Model, **options: object) -> crau
         consistency=config.consistency,
         alpha=config.alpha,
         stop_gradient=config.stop_gradient,
-        stacked=False,
+        stacked=shortcuts.stacks_views(),
     )
     model.compile(
         keras.optimizers.SGD(config.learning_rate, momentum=0.9),

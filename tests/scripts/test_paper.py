@@ -6,9 +6,10 @@ from dataclasses import replace
 import keras
 import numpy as np
 import pytest
-from paper import cells, corpora, models, protocol, report
+from paper import cells, corpora, models, protocol, report, shortcuts
 from paper.cells import OWN, Config, Run
 
+from keras_craug.backbones.blocks import conv_norm, with_head
 from keras_craug.backbones.convolution import CenteredConv2D
 from keras_craug.experiments.records import Record
 from keras_craug.training import checkpoint
@@ -56,13 +57,30 @@ def test_weight_decay_joins_the_gradient_as_in_pytorch():
 def test_a_kernel_without_its_idle_taps_gives_the_same_outputs():
     layer, pixels = CenteredConv2D(4, 3), helpers.random().normal(size=(2, 1, 1, 5))
     layer(keras.Input((1, 1, 5)))
-    centre = models.without_idle_taps(layer)
+    centre = shortcuts.without_idle_taps(layer)
     assert centre.count_params() == layer.count_params() / 9
     np.testing.assert_allclose(centre(pixels), layer(pixels), atol=1e-6)
 
     wider = CenteredConv2D(4, 3, strides=2)
     wider(keras.Input((2, 2, 5)))
-    assert models.without_idle_taps(wider) is wider
+    assert shortcuts.without_idle_taps(wider) is wider
+
+
+def test_stacked_views_take_the_step_of_a_pass_for_each(monkeypatch):
+    views = tuple(helpers.random().normal(mean, 1 + mean, (4, 6, 6, 3)) for mean in (0, 2))
+
+    def weights_after_a_step(stacked):
+        monkeypatch.setattr(shortcuts, "stacks_views", lambda: stacked)
+        keras.utils.set_random_seed(0)
+        inputs = keras.Input((6, 6, 3))
+        features = keras.layers.Flatten()(keras.layers.ReLU()(conv_norm(inputs, 4, 3, name="a")))
+        network = shortcuts.applied(with_head(inputs, features, 2, 0, "network"), views=2)
+        model = models.compiled(replace(FLIP, augment=(), learning_rate=0.1), network)
+        model.train_on_batch({"views": views}, np.arange(4) % 2)
+        return network.get_weights()
+
+    for ours, theirs in zip(weights_after_a_step(True), weights_after_a_step(False), strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-5)
 
 
 def test_a_broken_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
