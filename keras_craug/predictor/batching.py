@@ -12,8 +12,10 @@ import numpy as np
 from keras_craug.internals import layers_within
 from keras_craug.modalities import Modality
 from keras_craug.modalities.base import Content
+from keras_craug.ops import backend
 
 _VALUES_PER_BATCH = 2**19
+_ACCELERATORS_VALUES_PER_BATCH = 2**23  # With fewer, it waits for Python.
 
 
 def by_example(
@@ -52,7 +54,8 @@ def _rows(
     windows = ((n, x) for n, content in enumerate(contents) for x in format.windows(content))
     # Preprocessing may enlarge a small image many times over.
     shapes = [x.output_shape[1:] for x in layers_within(model) if x.name == "preprocess"]
-    batch_size = max(8, _VALUES_PER_BATCH // max(map(math.prod, [format.shape, *shapes])))
+    values = _VALUES_PER_BATCH if backend.on_cpu() else _ACCELERATORS_VALUES_PER_BATCH
+    batch_size = max(8, values // max(map(math.prod, [format.shape, *shapes])))
     smallest = smallest_batch(model)
     while batch := list(itertools.islice(windows, batch_size)):
         # Few batch sizes mean few compilations.
