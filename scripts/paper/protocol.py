@@ -43,10 +43,13 @@ def train_and_test(
     checkpoint: Path,
     vary: Vary | None = None,
 ) -> records.Record:
+    # On JAX, a model with several steps to an execution takes one batch for a stack of batches.
+    predictor = keras.Sequential([model])
+
     def accuracy(split: str) -> float:
         inputs, labels = splits[split]
         logits = [
-            model.predict_on_batch(inputs[at : at + 200]) for at in range(0, len(labels), 200)
+            predictor.predict_on_batch(inputs[at : at + 200]) for at in range(0, len(labels), 200)
         ]
         return float(np.mean(np.concatenate(logits).argmax(-1) == labels))
 
