@@ -37,5 +37,5 @@ def effective_count(is_hit: np.ndarray, groups: Groups) -> float:
     if not telling or len(sizes) in (1, len(is_hit)):
         return float(fewest)
     measured = max(is_hit.var() / variance_of_mean(is_hit, numbers), fewest)
-    weights = telling, _UNSEEN_GROUPS_THAT_FAIL_WHOLE
+    weights = int(telling), _UNSEEN_GROUPS_THAT_FAIL_WHOLE
     return float(1 / np.average([1 / measured, 1 / fewest], weights=weights))

@@ -65,11 +65,12 @@ def curves(history: Sequence[dict[str, float]], names: Iterable[str]) -> dict[st
 
 def gain(runs: Sequence[Record], controls: Sequence[Record]) -> paired.Difference:
     """Compares the accuracy of paired records: example by example, if they all kept that."""
-    if all(record.outcomes for record in (*runs, *controls)):
-        return paired.difference(*([x.by_example() for x in side] for side in (runs, controls)))
-    return paired.difference(
-        *([{0: x.scores["accuracy"]} for x in side] for side in (runs, controls))
-    )
+    all_kept = all(record.outcomes for record in (*runs, *controls))
+
+    def scores(records: Sequence[Record]) -> list[paired.Scores]:
+        return [x.by_example() if all_kept else {0: x.scores["accuracy"]} for x in records]
+
+    return paired.difference(scores(runs), scores(controls))
 
 
 def mean_accuracy(records: Sequence[Record]) -> float:
