@@ -46,22 +46,24 @@ def train_and_test(
     # On JAX, a model with several steps to an execution takes one batch for a stack of batches.
     predictor = keras.Sequential([model])
 
-    def accuracy(split: str) -> float:
+    def is_right(split: str) -> np.ndarray:
         inputs, labels = splits[split]
         logits = [
             predictor.predict_on_batch(inputs[at : at + 200]) for at in range(0, len(labels), 200)
         ]
-        return float(np.mean(np.concatenate(logits).argmax(-1) == labels))
+        return np.concatenate(logits).argmax(-1) == labels
 
     def validate() -> dict[str, float]:
-        return {"val_accuracy": accuracy("val")} if "val" in splits else {}
+        return {"val_accuracy": float(is_right("val").mean())} if "val" in splits else {}
 
     batches = WholeBatches(splits["train"], settings["batch_size"], settings["seed"], vary)
     model.optimizer.build(model.trainable_variables)
     state = loop.train(model, batches, settings["epochs"], validate, checkpoint)
+    tested = is_right("test")
     return records.Record(
         settings | {"examples": {name: len(labels) for name, (_, labels) in splits.items()}},
-        {"accuracy": accuracy("test")},
+        {"accuracy": float(tested.mean())},
+        outcomes=records.outcomes(range(len(tested)), tested),
         curves=records.curves(state.history, ("loss", "accuracy", "val_accuracy")),
         precision=model.dtype_policy.name,
     )
