@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 PORTABLE = tests/model tests/test_losses.py tests/test_invariance.py \
 	$(filter-out %/test_audio.py,$(wildcard tests/layers/test_*.py))
 CORE = $(PORTABLE) tests/data tests/media tests/evaluation tests/cli tests/test_ecosystem.py
@@ -45,12 +45,12 @@ gpu: $(if $(BACKEND_PYTHON),,.venv-gpu/installed) $(if $(PEERS),,.venv-peers/ins
 .venv-gpu/installed: REQUIREMENTS = -e ".[cuda,jax]" "jax[cuda12]"
 .venv-demo/installed: REQUIREMENTS = -e .
 .venv/installed: REQUIREMENTS = -e ".[dev]"
-.venv-oldest/installed: REQUIREMENTS = -e ".[keras-cv,tensorflow-io]" hypothesis pytest pytest-xdist \
+.venv-oldest/installed: REQUIREMENTS = -e ".[keras-cv]" hypothesis pytest pytest-xdist \
 	$(shell sed -n '/^dependencies/,/^]/s/^ *"\(.*\)>=\([0-9.]*\)".*/"\1==\2.*"/p' pyproject.toml)
 .venv-peers/installed: REQUIREMENTS = --group benchmark
 
 %/installed: pyproject.toml
 	$(PYTHON) -m venv $*
-	$*/bin/pip install -q "pip>=25.1"
+	$*/bin/pip install -q "pip>=26.3"
 	$*/bin/pip install -q $(REQUIREMENTS)
 	touch $@

@@ -1,16 +1,13 @@
 """The error that a user can mend, and helpers for wording it."""
 
 from collections.abc import Iterable, Mapping
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
 class InputError(ValueError):
     """A mistake in the user's data, options or paths. The message says what to change."""
 
 
-def choose(kind: str, name: str, choices: Mapping[str, T]) -> T:
+def choose[T](kind: str, name: str, choices: Mapping[str, T]) -> T:
     """Returns `choices[name]`, or raises an error that lists the choices."""
     if name not in choices:
         raise InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices)}.")

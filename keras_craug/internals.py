@@ -4,8 +4,6 @@ Each has no public equivalent, and a test in `tests/test_internals.py` that name
 upgrade breaks it.
 """
 
-from __future__ import annotations
-
 import contextlib
 import threading
 from collections.abc import Callable, Iterator

@@ -1,16 +1,16 @@
 """Type aliases shared across the package."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
-Tensor: TypeAlias = Any
+type Tensor = Any
 """A tensor of the active Keras backend."""
 
-Shape: TypeAlias = tuple[int | None, ...]
+type Shape = tuple[int | None, ...]
 
-Range: TypeAlias = tuple[float, float]
+type Range = tuple[float, float]
 """The lowest and highest value that a random draw may take."""
 
-ModalityName: TypeAlias = Literal["image", "audio"]
+type ModalityName = Literal["image", "audio"]
 
-Span: TypeAlias = tuple[float, float]
+type Span = tuple[float, float]
 """A start and an end, in seconds."""

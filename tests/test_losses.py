@@ -18,7 +18,7 @@ REFERENCES = {
 @pytest.mark.parametrize("name", losses.DISTANCES)
 def test_matches_scipy_and_is_zero_for_equal_predictions(name):
     a, b = random().normal(0, 3, (2, 6, 5))
-    expected = list(map(REFERENCES[name], special.softmax(a, -1), special.softmax(b, -1)))
+    expected = [*map(REFERENCES[name], *special.softmax([a, b], -1), strict=True)]
     np.testing.assert_allclose(to_numpy(losses.DISTANCES[name](a, b)), expected, atol=1e-5)
     np.testing.assert_allclose(to_numpy(losses.DISTANCES[name](a, a + 7)), 0, atol=1e-6)
 

@@ -3,7 +3,7 @@
 import abc
 import math
 from collections.abc import Callable
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 import keras
 import numpy as np
@@ -14,7 +14,7 @@ from keras_craug.backbones.preprocessing import IMAGENET_MEAN, IMAGENET_STDDEV, 
 from keras_craug.backbones.transformer import Frames, Patches, Positions
 from keras_craug.types import ModalityName, Tensor
 
-Read: TypeAlias = Callable[[str], np.ndarray]
+type Read = Callable[[str], np.ndarray]
 """Returns the checkpoint's tensor of that name."""
 
 USUAL_IMAGE_SIZE = 224

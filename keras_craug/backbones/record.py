@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self, TypeAlias
+from typing import Self
 
 import keras
 
@@ -13,7 +13,7 @@ from keras_craug.backbones.families import USUAL_IMAGE_SIZE
 from keras_craug.backbones.transformer import TransformerBlock
 from keras_craug.types import ModalityName
 
-Preprocessing: TypeAlias = Callable[..., list[keras.Layer]]
+type Preprocessing = Callable[..., list[keras.Layer]]
 """Makes the layers from raw inputs to a network's. It takes the augmentation that acts among
 them, and as keywords the run's shape: `size`, or `sample_rate` and `samples`."""
 

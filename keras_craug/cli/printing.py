@@ -1,7 +1,5 @@
 """Results as text, on stdout."""
 
-from __future__ import annotations
-
 import json
 import statistics
 import sys
@@ -186,4 +184,4 @@ def _table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     lines = [[str(cell) for cell in row] for row in (header, *rows)]
     first, *others = (max(map(len, column)) for column in zip(*lines, strict=True))
     for name, *cells in lines:
-        print("", name.ljust(first), *map(str.rjust, cells, others), sep="  ")
+        print("", name.ljust(first), *map(str.rjust, cells, others, strict=True), sep="  ")

@@ -41,7 +41,7 @@ def links(fingerprints: Sequence[np.ndarray]) -> Links:
     anchors = [_anchors(x) for x in fingerprints]
     owners = np.repeat(np.arange(len(anchors)), [len(x) for x in anchors])
     frames = np.concatenate(anchors)
-    keys = np.concatenate([*map(_described, fingerprints, anchors)])
+    keys = np.concatenate([*map(_described, fingerprints, anchors, strict=True)])
     query, key = neighbours.nearest(keys, keys, owners, _CANDIDATES, _LEAST_COSINE)
     pairs = np.stack([owners[query], owners[key], frames[key] - frames[query]], axis=-1)
     pairs = np.where(pairs[:, :1] < pairs[:, 1:2], pairs, pairs[:, [1, 0, 2]] * [1, 1, -1])

@@ -66,8 +66,9 @@ class Batches:
 
     def __getitem__(self, step: int) -> tuple[Any, np.ndarray]:
         indices, places = self.labeled[step]
-        inputs, labels = np.stack([*map(self.read, indices, places)]), self.labels[indices]
+        inputs = np.stack([*map(self.read, indices, places, strict=True)])
+        labels = self.labels[indices]
         if self.unlabeled is None:
             return inputs, labels
-        unlabeled = np.stack([*map(self.read, *self.unlabeled[step])])
+        unlabeled = np.stack([*map(self.read, *self.unlabeled[step], strict=True)])
         return {"labeled": inputs, "unlabeled": unlabeled}, labels

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from keras_craug.data import splits
 from keras_craug.data.dataset import Dataset
@@ -24,7 +24,7 @@ from keras_craug.errors import InputError, some_of
 from keras_craug.media.files import existing
 from keras_craug.tasks import SeveralLabels
 
-Corrections: TypeAlias = Mapping[int, str]
+type Corrections = Mapping[int, str]
 """The right label of some examples, by index. An empty one drops the example."""
 
 

@@ -102,7 +102,7 @@ class Decoder:
             except MemoryError:
                 return InputError("there is not enough memory to decode it")
 
-        with ThreadPoolExecutor(os.cpu_count()) as pool, progress.bar() as bar:
+        with ThreadPoolExecutor(os.process_cpu_count()) as pool, progress.bar() as bar:
             task = bar.add_task("Reading", total=len(self.headers))
             for chunk, values in self._chunks():
                 # Small files spend their time in Python, where threads only take turns.

@@ -1,11 +1,10 @@
 """What a test is worth if its examples come in groups, such as one patient's scans."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
-Groups: TypeAlias = Sequence[str | None]
+type Groups = Sequence[str | None]
 """Each example's group, or None if it stands alone. An empty sequence means that all do."""
 
 # A few groups can all be right by luck, and then show nothing of how errors cluster.

@@ -3,14 +3,14 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import scipy
 
 from keras_craug.evaluation.groups import Groups, numbered, variance_of_mean
 
-Scores: TypeAlias = Mapping[int, float]
+type Scores = Mapping[int, float]
 """A run's score on each of its test examples, by the example's index. Their mean is its score.
 
 A run of which only that mean is known has it as its one entry.

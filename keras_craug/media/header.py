@@ -24,5 +24,5 @@ class Header(NamedTuple):
     def seconds(self) -> float:
         return self.shape[0] / self.sample_rate
 
-    def of_piece(self, span: Span) -> "Header":
+    def of_piece(self, span: Span) -> Header:
         return self._replace(shape=(round((span[1] - span[0]) * self.sample_rate),))

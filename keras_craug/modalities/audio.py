@@ -1,7 +1,5 @@
 """Recordings."""
 
-from __future__ import annotations
-
 import functools
 import io
 import math

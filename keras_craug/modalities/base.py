@@ -1,14 +1,12 @@
 """What the rest of the package may ask of a kind of input."""
 
-from __future__ import annotations
-
 import abc
 import contextlib
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -20,11 +18,10 @@ from keras_craug.types import ModalityName, Span, Tensor
 if TYPE_CHECKING:
     import keras
 
-T = TypeVar("T")
-Corruption: TypeAlias = Callable[[np.ndarray], np.ndarray]
-Network: TypeAlias = Callable[[Tensor], Tensor]
-Looking: TypeAlias = Callable[[Tensor], dict[str, Tensor]]
-Content: TypeAlias = np.ndarray | Iterator[np.ndarray]
+type Corruption = Callable[[np.ndarray], np.ndarray]
+type Network = Callable[[Tensor], Tensor]
+type Looking = Callable[[Tensor], dict[str, Tensor]]
+type Content = np.ndarray | Iterator[np.ndarray]
 """A decoded example: whole, or block by block along its first axis."""
 
 
@@ -204,7 +201,7 @@ class Modality(abc.ABC):
         """
 
 
-def sampled(examples: list[Probed], read: Callable[[Any], T], most: int) -> Iterator[T]:
+def sampled[T](examples: list[Probed], read: Callable[[Any], T], most: int) -> Iterator[T]:
     """Reads evenly spaced examples. One that is unreadable is named later, with all the others."""
     for example in examples[:: len(examples) // most + 1]:
         with contextlib.suppress(InputError):

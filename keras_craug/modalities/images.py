@@ -1,7 +1,5 @@
 """Pictures."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import math

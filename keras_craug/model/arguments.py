@@ -1,7 +1,6 @@
 """Checks of CRAugModel's arguments, so that a mistake shows before training starts."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import keras
 
@@ -9,7 +8,7 @@ from keras_craug import losses
 from keras_craug.errors import choose
 from keras_craug.model import sublayers
 
-Augmentation: TypeAlias = keras.Layer | Sequence[keras.Layer | None] | None
+type Augmentation = keras.Layer | Sequence[keras.Layer | None] | None
 
 
 def one_layer_per_view(augmentation: Augmentation, views: int | None) -> list[keras.Layer | None]:

@@ -3,7 +3,7 @@
 import importlib
 import inspect
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias, get_args
+from typing import Any, Self, get_args
 
 import keras
 from keras import ops, tree
@@ -32,7 +32,7 @@ from keras_craug.model.targets import Targets, mix
 from keras_craug.ops.batch import batch_size, mean
 from keras_craug.types import Tensor
 
-Weight: TypeAlias = float | Callable[[Tensor], Tensor]
+type Weight = float | Callable[[Tensor], Tensor]
 
 _TRAINING_ONLY = ("supervised_loss", "consistency_loss", "agreement", "unlabeled_loss")
 
@@ -234,7 +234,7 @@ class CRAugModel(keras.Model):
         """Returns each view of the labelled examples, followed by that of the unlabelled ones."""
         sources = one_per_view(labeled, self.views)
         if unlabeled is not None:
-            sources = [*map(concatenate, sources, one_per_view(unlabeled, self.views))]
+            sources = [*map(concatenate, sources, one_per_view(unlabeled, self.views), strict=True)]
         layers = zip(self.augmentations, sources, strict=True)
         return [x if layer is None else layer(x, training=True) for layer, x in layers]
 

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from keras_craug.model.craug_model import CRAugModel
 
 
-def train_step(model: "CRAugModel", state: tuple, data: Any) -> tuple[dict[str, Tensor], tuple]:
+def train_step(model: CRAugModel, state: tuple, data: Any) -> tuple[dict[str, Tensor], tuple]:
     trainable, non_trainable, optimizer, metrics = state
     x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
 

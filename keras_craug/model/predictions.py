@@ -42,7 +42,7 @@ class Predictions(NamedTuple):
         return [self.kind.to_outputs(view[:rows]) for view in self.logits]
 
 
-def classify(model: "CRAugModel", views: list[Any]) -> Predictions:
+def classify(model: CRAugModel, views: list[Any]) -> Predictions:
     """Runs the model's classifier on the views: in one pass if it may stack them."""
     shapes = [inputs.example_shapes(view) for view in views]
     stack = model.stacked and all(shape == shapes[0] for shape in shapes)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SEEDS_PER_REPLICA = 1_000_003
 
 
-def train_step(model: "CRAugModel", data: Any) -> dict[str, Tensor]:
+def train_step(model: CRAugModel, data: Any) -> dict[str, Tensor]:
     x, y, sample_weight = keras.utils.unpack_x_y_sample_weight(data)
     replicas = tf.distribute.get_strategy().num_replicas_in_sync
 

@@ -20,7 +20,7 @@ class Box(NamedTuple):
     height: Tensor
     width: Tensor
 
-    def only_where(self, chosen: Tensor) -> "Box":
+    def only_where(self, chosen: Tensor) -> Box:
         """Empties the boxes of the other examples."""
         return self._replace(height=ops.where(chosen, self.height, 0.0))
 

@@ -2,18 +2,14 @@
 
 import functools
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar
 
 from keras_craug.ops.backend import ON_TENSORFLOW, has_xla
 
 if ON_TENSORFLOW:
     import tensorflow as tf
 
-P = ParamSpec("P")
-T = TypeVar("T")
 
-
-def fused(function: Callable[P, T]) -> Callable[P, T]:
+def fused[**P, T](function: Callable[P, T]) -> Callable[P, T]:
     """Makes a function run under XLA, even inside a graph that is not compiled.
 
     On a CPU, XLA is the fastest way through augmentation and the slowest through convolutions and

@@ -57,7 +57,7 @@ def _rows(
     values = _VALUES_PER_BATCH if backend.on_cpu() else _ACCELERATORS_VALUES_PER_BATCH
     batch_size = max(8, values // max(map(math.prod, [format.shape, *shapes])))
     smallest = smallest_batch(model)
-    while batch := list(itertools.islice(windows, batch_size)):
+    for batch in itertools.batched(windows, batch_size, strict=False):
         # Few batch sizes mean few compilations.
         size = min(batch_size, 4 ** math.ceil(math.log(len(batch), 4)))
         size = batch_size if fills_batches else max(size, len(batch), smallest)

@@ -8,7 +8,7 @@ import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import keras
 import numpy as np
@@ -28,7 +28,7 @@ SCOPE = "answer"
 _NOVELTY_OF_A_BLANK = 100.0
 _EXAMPLES_AT_ONCE = 256
 
-Look: TypeAlias = dict[str, Tensor]
+type Look = dict[str, Tensor]
 
 
 class Verdicts(NamedTuple):
@@ -78,8 +78,7 @@ class Predictor:
         """The same from what `body` gave for each example's windows."""
 
         def totals() -> Iterator[np.ndarray]:
-            examples = iter(features)
-            while some := list(itertools.islice(examples, _EXAMPLES_AT_ONCE)):
+            for some in itertools.batched(features, _EXAMPLES_AT_ONCE, strict=False):
                 rows = np.concatenate(some, dtype="float32")
                 sums = self._weigh(rows, np.ones((len(rows), 1), "float32"))["sums"]
                 starts = np.cumsum([0, *map(len, some[:-1])])
@@ -135,7 +134,7 @@ class Predictor:
 
     def _concluded(self, totals: Iterator[np.ndarray]) -> Verdicts:
         parts = [(np.zeros((0, len(self.task.classes)), "float32"), np.zeros(0, "float32"))]
-        while some := list(itertools.islice(totals, _EXAMPLES_AT_ONCE)):
+        for some in itertools.batched(totals, _EXAMPLES_AT_ONCE, strict=False):
             verdicts = self.conclude(ops.convert_to_tensor(np.stack(some)))
             parts.append(tuple(map(ops.convert_to_numpy, verdicts)))
         return Verdicts(*map(np.concatenate, zip(*parts, strict=True)))

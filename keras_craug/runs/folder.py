@@ -121,7 +121,7 @@ class RunFolder:
         if not all(Path(location).is_absolute() for location in labels):
             listed = self.source(self.data(None)).examples
             return [replace(x, label=labels[x.location]) for x in listed if x.location in labels]
-        examples = [*map(Example.at, labels, labels.values())]
+        examples = [*map(Example.at, labels, labels.values(), strict=True)]
         if examples and not any(Path(str(example.content)).exists() for example in examples):
             raise InputError(f"The run's files are no longer at {self.data(None)}. Give its data.")
         return examples

@@ -36,7 +36,7 @@ def predict(
     """Returns None unless the run and its export are both as they were, and the work is small."""
     try:
         runtime, path, stamp = json.loads(_note(run).read_text(encoding="utf-8"))
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     if len(examples) > _MOST_EXAMPLES or _stamp(Path(path)) != stamp:
         return None

@@ -1,9 +1,7 @@
 """A predictor's outputs for files and arrays that it has never decoded."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -14,8 +12,6 @@ from keras_craug.modalities.base import Content
 
 if TYPE_CHECKING:
     from keras_craug.predictor import Predictor
-
-T = TypeVar("T")
 
 
 class Answers(NamedTuple):
@@ -49,7 +45,7 @@ def answer(
     return Answers([example for example, _ in found], digests, fingerprints, logits, novelty)
 
 
-def for_each(
+def for_each[T](
     examples: list[Example],
     format: Modality,
     compute: Callable[[Iterator[Content]], Iterable[T]],

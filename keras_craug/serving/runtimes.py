@@ -37,7 +37,7 @@ def _saved_model(path: Path) -> Loaded:
 def _litert(path: Path) -> Loaded:
     from ai_edge_litert.interpreter import Interpreter
 
-    runner = Interpreter(str(path), num_threads=os.cpu_count()).get_signature_runner()
+    runner = Interpreter(str(path), num_threads=os.process_cpu_count()).get_signature_runner()
     (name,) = runner.get_input_details()
     return lambda inputs: runner(**{name: inputs})
 

@@ -1,7 +1,5 @@
 """What the rest of the package may ask of a kind of label."""
 
-from __future__ import annotations
-
 import abc
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field

@@ -27,8 +27,7 @@ class FeatureCache:
         self, keys: Iterable[str], compute: Callable[[list[int]], Iterable[np.ndarray]]
     ) -> Iterator[np.ndarray]:
         """Yields each key's features. `compute` gets the positions of some that are missing."""
-        numbered = enumerate(keys)
-        while some := list(itertools.islice(numbered, _EXAMPLES_PER_COMMIT)):
+        for some in itertools.batched(enumerate(keys), _EXAMPLES_PER_COMMIT, strict=False):
             found = self.get(key for _, key in some)
             if missing := {key: position for position, key in some if key not in found}:
                 new = dict(zip(missing, compute(list(missing.values())), strict=True))

@@ -79,7 +79,8 @@ def measure(name: str, places: Mapping[str, str], options: dict[str, Any], _: Pa
             events.joined("", dataset.format, *x, dataset.classes)
             for x in zip(starts, shifted, strict=True)
         ]
-        hits, said = sum(map(soundscapes.hits, found, truths)), sum(map(len, found[: len(scenes)]))
+        hits = sum(map(soundscapes.hits, found[: len(scenes)], truths, strict=True))
+        said = sum(map(len, found[: len(scenes)]))
         false = [len(x) for x in found[len(scenes) :]]
         return {
             "f1": 2 * hits / (said + len(clips)),

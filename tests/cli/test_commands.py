@@ -76,7 +76,7 @@ def test_version(craug):
 def test_demo(craug, tmp_path, monkeypatch):
     monkeypatch.setitem(keras_craug.demo.__kwdefaults__, "epochs", 3)
     written, predicted = (line.split()[1:] for line in craug("demo").stdout.splitlines()[-2:])
-    assert sum(map(str.__eq__, written, predicted)) >= 9
+    assert sum(map(str.__eq__, written, predicted, strict=True)) >= 9
     assert (tmp_path / "saved_models/digits-1/saved_model/saved_model.pb").exists()
 
 

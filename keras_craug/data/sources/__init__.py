@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -29,8 +29,8 @@ from keras_craug.progress import log
 from keras_craug.tasks import SeveralLabels
 from keras_craug.types import ModalityName
 
-Data: TypeAlias = str | os.PathLike | arrays.Pair | Mapping[str, arrays.Pair] | Source
-Inputs: TypeAlias = str | os.PathLike | Iterable[str | os.PathLike] | np.ndarray
+type Data = str | os.PathLike | arrays.Pair | Mapping[str, arrays.Pair] | Source
+type Inputs = str | os.PathLike | Iterable[str | os.PathLike] | np.ndarray
 
 _NOT_TABLES = {
     **dict.fromkeys(

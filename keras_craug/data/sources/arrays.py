@@ -1,7 +1,6 @@
 """Examples that are already in memory."""
 
 from collections.abc import Mapping
-from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,7 +9,7 @@ from keras_craug.data.examples import Example, Source, checked_split
 from keras_craug.errors import InputError
 from keras_craug.types import ModalityName
 
-Pair: TypeAlias = tuple[ArrayLike, ArrayLike]
+type Pair = tuple[ArrayLike, ArrayLike]
 
 # Float recordings may pass 1 a little. Far past it, they are integers that were never scaled.
 _LOUDEST = 16

@@ -1,14 +1,14 @@
 """Which of a table's columns plays which role."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from keras_craug.data.examples import split_named
 from keras_craug.data.sources.layouts import ALREADY_CUT, COLUMNS, plain
 from keras_craug.data.sources.tables import NoHeaderError, Table
 from keras_craug.errors import InputError, choose, some_of
 
-Labels: TypeAlias = Literal["named", "guessed", "optional"]
+type Labels = Literal["named", "guessed", "optional"]
 """Whether a table needs a column that is named as the label, any that could be, or none."""
 
 _MARKS = {"0": False, "0.0": False, "false": False, "1": True, "1.0": True, "true": True}

@@ -53,7 +53,7 @@ def _read(
     _check_spelling({name for example in examples for name in task.named_in(example.label)})
 
     if "start" in cells:
-        timed = [*map(pieces.Row, table.rows, examples, cells["start"], cells["end"])]
+        timed = [*map(pieces.Row, table.rows, examples, cells["start"], cells["end"], strict=True)]
         is_sound = files.modality_of(Path(examples[0].location)) == "audio"
         if is_sound and ("start" in asked or not pieces.are_cut_already(timed)):
             examples = pieces.cut(timed)

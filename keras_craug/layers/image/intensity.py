@@ -45,7 +45,7 @@ class RandomColorJitter(IntensityAugmentation):
         drawn = [draw.uniform(*bounds) for bounds in ranges]
         chosen = draw.chance(self.p)
         brightness, contrast, saturation, hue = map(
-            ops.where, [chosen] * 4, drawn, (1.0, 1.0, 1.0, 0.0)
+            ops.where, [chosen] * 4, drawn, (1.0, 1.0, 1.0, 0.0), strict=True
         )
         return color.jitter(images, brightness, contrast, saturation, hue, self.value_range)
 
