@@ -54,7 +54,8 @@ def fit_temperature(
     def loss(log_temperature: float) -> float:
         log_probabilities = scipy.special.log_softmax(logits / math.exp(log_temperature), axis=-1)
         if_true = log_probabilities[np.arange(count), labels] + math.log1p(-classes * by_mistake)
-        of_labels = np.logaddexp(if_true, log_floor, dtype="float64")
+        with np.errstate(invalid="ignore"):  # The training loop reports logits that diverged.
+            of_labels = np.logaddexp(if_true, log_floor, dtype="float64")
         smoothed = (1 - smoothing) * of_labels + smoothing * log_probabilities.mean(-1)
         return -np.average(smoothed, weights=weights)
 

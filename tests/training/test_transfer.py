@@ -91,6 +91,14 @@ def test_wrong_labels_are_repaired_for_training_and_nowhere_else():
     truth = [int(dataset.examples[i].name.strip("train[]")) % 3 for i in train]
     np.testing.assert_array_equal(fitted.logits(dataset, "train").argmax(-1), truth)
 
+
+def test_confidence_allows_for_wrong_labels():
+    images, labels = colours(900, wrong=0.3)
+    # Wrong labels can be told from a weak model only if some examples are harder than others.
+    others = images[random(5).permutation(900)]
+    blended = images + (others - images) * random(6).uniform(0, 0.5, (900, 1, 1, 1))
+    plan, dataset = planned((blended, labels), minutes=0.1)
+    fitted = fitting.fit(plan, dataset)
     assert 0.15 < fitted.wrong_labels < 0.35
     for split in ("val", "test"):
         assert dataset.task.probabilities(fitted.logits(dataset, split)).max(-1).mean() > 0.85
