@@ -26,5 +26,7 @@ def fit(predictor: Predictor, dataset: Dataset) -> None:
 def _fit(features: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if labels.min() == labels.max():  # Every file has this class.
         return np.zeros((features.shape[1], 1)), np.ones(1)
-    probe = LogisticRegression(C=0.02, class_weight="balanced", max_iter=300).fit(features, labels)
+    probe = LogisticRegression(alpha=50, class_weight="balanced", max_iter=300).fit(
+        features, labels
+    )
     return probe.coef_.T, probe.intercept_

@@ -33,7 +33,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, cross_val_predict
 x, y = (np.load(sys.argv[1])[name] for name in "xy")
 x = (x - x.mean(0)) / np.linalg.norm(x - x.mean(0), axis=1, keepdims=True)
-model = GridSearchCV(LogisticRegression(max_iter=300), {"C": [0.1, 1, 10, 100]}).fit(x, y)
+model = GridSearchCV(LogisticRegression(max_iter=300), {"alpha": [10, 1, 0.1, 0.01]}).fit(x, y)
 held_out = cross_val_predict(model.best_estimator_, x, y, cv=10, method="predict_proba")
 methods = ("self_confidence", "normalized_margin", "confidence_weighted_entropy")
 np.save(sys.argv[2], [get_label_quality_scores(y, held_out, method=m) for m in methods])

@@ -142,7 +142,7 @@ def _sliding_window(options: Options, dataset: Dataset) -> tuple[Scorer, Sequenc
     rows, labels = np.concatenate(files), np.repeat(labels, [*map(len, files)])
     some = random.permutation(len(rows))[:4000]
     scaled = _scaler(rows)
-    search = GridSearchCV(LogisticRegression(max_iter=60), {"C": [1, 10, 100]}, cv=3)
+    search = GridSearchCV(LogisticRegression(max_iter=60), {"alpha": [1, 0.1, 0.01]}, cv=3)
     model = search.fit(scaled(rows[some]), labels[some])
 
     def scorer(recordings: list[np.ndarray]) -> list[np.ndarray]:
@@ -172,7 +172,7 @@ def _pairs(
         rows = np.stack(
             [x.mean(0) for x in encode([*map(dataset.store.read, range(len(examples)))])]
         )
-        rows, grid = _scaler(rows[learnt])(rows), {"estimator__C": [1, 10, 100]}
+        rows, grid = _scaler(rows[learnt])(rows), {"estimator__alpha": [1, 0.1, 0.01]}
         model = OneVsRestClassifier(LogisticRegression(max_iter=100))
         model = GridSearchCV(model, grid, scoring="average_precision", cv=3)
         logits = model.fit(rows[learnt], dataset.labels[learnt]).decision_function(rows[tested])

@@ -77,7 +77,7 @@ def predictions(train: np.ndarray, labels: np.ndarray, test: np.ndarray, clean: 
     units = (x / np.linalg.norm(x, axis=-1, keepdims=True) / x.shape[1] ** 0.5 for x in centred)
     train, test = (x.reshape(len(x), -1) for x in units)
     folds = min(5, np.bincount(labels).min())
-    search = GridSearchCV(LogisticRegression(max_iter=300), {"C": [0.1, 1, 10, 100]}, cv=folds)
+    search = GridSearchCV(LogisticRegression(max_iter=300), {"alpha": [10, 1, 0.1, 0.01]}, cv=folds)
     model = search.fit(train, labels).best_estimator_
     if clean:
         from cleanlab.classification import CleanLearning
