@@ -31,7 +31,7 @@ MAY_IMPORT = {
     "tasks": {"evaluation"},
     "copies": set(),
     "probing": {"evaluation", "tasks"},
-    "predictor": {"modalities", "tasks"},
+    "predictor": {"modalities", "ops", "tasks"},
     "data": {"copies", "media", "modalities", "options", "tasks"},
 }
 MAY_IMPORT["training"] = set(MAY_IMPORT)

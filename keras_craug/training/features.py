@@ -64,7 +64,7 @@ class Features:
         Several workers each encode a share, so all of them must make this call.
         """
         cluster, count = self.plan.device.cluster, len(inputs.keys)
-        share = np.array_split(np.arange(count), cluster.workers)[cluster.worker]
+        share = np.array_split(np.arange(count), cluster.workers)[cluster.worker].tolist()
         own = Inputs([inputs.keys[n] for n in share], lambda position: inputs.read(share[position]))
         features = np.empty((len(share), *self.cache.shape), "float16")
         for row, windows in zip(features, self.by_window(own), strict=True):
