@@ -5,7 +5,7 @@ CORE = $(PORTABLE) tests/data tests/media tests/evaluation tests/cli tests/test_
 # The tests spend their time compiling, not in what is compiled.
 ON_JAX = KERAS_BACKEND=jax JAX_DISABLE_MOST_OPTIMIZATIONS=1
 
-.PHONY: demo test test-oldest test-scripts test-notebooks lint docs benchmark gpu
+.PHONY: demo test test-install test-oldest test-scripts test-notebooks lint docs benchmark gpu
 
 demo: .venv-demo/installed
 	.venv-demo/bin/craug demo
@@ -13,6 +13,10 @@ demo: .venv-demo/installed
 test: .venv/installed
 	.venv/bin/pytest -q -n 2
 	$(ON_JAX) .venv/bin/pytest -q -n 2 -m "not once" $(PORTABLE)
+
+# The dev extra holds some libraries back, and so can hide what breaks a user's install.
+test-install: .venv-demo/installed
+	.venv-demo/bin/python -c "from keras_craug import *"
 
 test-oldest: .venv-oldest/installed
 	.venv-oldest/bin/pytest -q -n 2 -m "not once" $(CORE)
