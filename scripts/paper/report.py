@@ -58,10 +58,12 @@ def headlines() -> str:
     for entry in PLAN["headlines"]:
         ours, paper = (CELLS[tuple(entry[x].split("/", 2))] for x in ("ours", "paper"))
         scale, control = entry.get("scale", "full"), ours.configs.get("alpha 0")
-        if found := accuracies(scale, ours.configs[OWN]):
-            beside = spread(accuracies(scale, control)) if control else "it has no term"
-            rows.append([entry["says"], f"{paper.paper:.2f}", spread(found), beside])
-    return markdown([["", "the paper", "ours (seeds)", "with alpha 0"], *rows])
+        if found := accuracies(scale, own := ours.configs[OWN]):
+            beside = ["it has no term", ""]
+            if control:
+                beside = [spread(accuracies(scale, control)), in_points(gain(scale, own, control))]
+            rows.append([entry["says"], f"{paper.paper:.2f}", spread(found), *beside])
+    return markdown([["", "the paper", "ours (seeds)", "with alpha 0", "gain of the term"], *rows])
 
 
 def table(scale: str, name: str, column: str) -> str | None:

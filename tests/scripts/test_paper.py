@@ -117,7 +117,10 @@ def test_the_report_pairs_seeds_and_says_what_was_not_run(tmp_path, monkeypatch)
     assert report.table("full", "I", "resnet18") is None
 
     start = replace(FLIP, weights="torchvision")
-    Record({"seed": 0}, {"accuracy": 0.85}).write(Run("full", start, 0).record)
-    assert report.headlines().splitlines()[2:] == [
-        "| A mirror, from torchvision's weights | 84.88 | 85.0 (1) | not run |"
-    ]
+    Record({"seed": 0}, {"accuracy": 0.85}, "1" * 85 + "0" * 15).write(Run("full", start, 0).record)
+    (row,) = report.headlines().splitlines()[2:]
+    assert row == "| A mirror, from torchvision's weights | 84.88 | 85.0 (1) | not run | not run |"
+
+    control = Run("full", replace(start, alpha=0), 0)
+    Record({"seed": 0}, {"accuracy": 0.8}, "1" * 80 + "0" * 20).write(control.record)
+    assert report.headlines().endswith("| 85.0 (1) | 80.0 (1) | +5.0 (+0.7 to +9.3) |")
