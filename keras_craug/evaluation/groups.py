@@ -38,3 +38,15 @@ def effective_count(is_hit: np.ndarray, groups: Groups) -> float:
     measured = max(is_hit.var() / variance_of_mean(is_hit, numbers), fewest)
     weights = int(telling), _UNSEEN_GROUPS_THAT_FAIL_WHOLE
     return float(1 / np.average([1 / measured, 1 / fewest], weights=weights))
+
+
+def worth_against_guessing(marks: np.ndarray, groups: Groups) -> float:
+    """Returns what an example counts for, up to 1, against a guess that is the same for its group.
+
+    One lucky guess gets all of a patient's scans right, but not all of a speaker's words.
+    """
+    centred = marks - marks.mean(0)
+    sums = np.zeros_like(centred)
+    np.add.at(sums, numbered(groups, len(marks)), centred)
+    alone, together = np.square(centred).sum(), np.square(sums).sum()
+    return float(alone / together) if together > alone else 1.0

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import scipy
 
-from keras_craug.evaluation.groups import Groups, effective_count, numbered
+from keras_craug.evaluation.groups import Groups, effective_count, numbered, worth_against_guessing
 
 _RESAMPLES = 200
 
@@ -27,18 +27,22 @@ def confusion(chosen: np.ndarray, marks: np.ndarray) -> np.ndarray:
     return (marks.T.astype(float) @ chosen).astype(int)
 
 
-def beats_guessing(counts: np.ndarray) -> bool:
-    """Whether a confusion matrix is right more often, at the 5% level, than if it were shuffled."""
-    total = int(counts.sum())
-    chance = counts.sum(0) @ counts.sum(1) / total**2
-    return bool(scipy.stats.binomtest(int(counts.trace()), total, chance, "greater").pvalue < 0.05)
+def beats_guessing(chosen: np.ndarray, marks: np.ndarray, groups: Groups = ()) -> bool:
+    """Whether the answers are right more often, at the 5% level, than if they were shuffled."""
+    worth, chance = worth_against_guessing(marks, groups), chosen.mean(0) @ marks.mean(0)
+    hits, trials = worth * (chosen & marks).sum(), worth * len(marks)
+    # This is the binomial tail, for counts that need not be whole.
+    return bool(hits and scipy.special.betainc(hits, trials - hits + 1, chance) < 0.05)
 
 
-def ranks_better_than_guessing(probabilities: np.ndarray, marks: np.ndarray) -> bool:
+def ranks_better_than_guessing(
+    probabilities: np.ndarray, marks: np.ndarray, groups: Groups = ()
+) -> bool:
     """Whether, at the 5% level, a class's examples rank above its other examples."""
     ranks, count, positives = scipy.stats.rankdata(probabilities, axis=0), len(marks), marks.sum(0)
     excess = (ranks - (count + 1) / 2)[marks].sum()
     variance = (positives * (count - positives) * (count + 1) / 12).sum()
+    variance /= worth_against_guessing(marks, groups)
     return bool(excess > scipy.stats.norm.ppf(0.95) * np.sqrt(variance))
 
 

@@ -131,7 +131,7 @@ class SeveralLabels(Task):
             "mean_average_precision_interval": interval,
             "f1": float(2 * hits.sum() / max(2 * hits.sum() + misses.sum(), 1)),
             "macro_f1": float(f1.sum() / max(marks.any(0).sum(), 1)),
-            "beats_guessing": metrics.ranks_better_than_guessing(probabilities, marks),
+            "beats_guessing": metrics.ranks_better_than_guessing(probabilities, marks, groups),
             "loss": float(self.balanced_losses(logits, labels).mean()),
             "calibration_error": calibration.expected_error(*self.claims(logits, labels)),
             **by_class,

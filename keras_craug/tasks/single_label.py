@@ -129,7 +129,7 @@ class SingleLabel(Task):
         return {
             **metrics.accuracy((chosen == marks).all(-1), groups),
             "balanced_accuracy": float(np.mean([*by_class["recall"].values()])),
-            "beats_guessing": metrics.beats_guessing(metrics.confusion(chosen, marks)),
+            "beats_guessing": metrics.beats_guessing(chosen, marks, groups),
             "loss": float(metrics.example_losses(logits, labels).mean()),
             "calibration_error": expected_error(*self.claims(logits, labels)),
             **by_class,

@@ -30,7 +30,23 @@ def test_summary_equals_scikit_learn_on_imbalanced_labels():
     [([[95, 0], [5, 0]], False), ([[26, 24], [24, 26]], False), ([[75, 15], [0, 10]], True)],
 )
 def test_high_accuracy_is_neither_needed_nor_enough_to_beat_guessing(confusion, expected):
-    assert metrics.beats_guessing(np.array(confusion)) is expected
+    cells = np.repeat(np.arange(4), np.ravel(confusion))
+    marks, chosen = np.eye(2, dtype=bool)[[cells // 2, cells % 2]]
+    assert metrics.beats_guessing(chosen, marks) is expected
+
+
+@pytest.mark.parametrize("test", [metrics.beats_guessing, metrics.ranks_better_than_guessing])
+def test_one_guess_for_each_patient_seldom_beats_guessing(test):
+    patients, draw = np.repeat(np.arange(12), 20), random()
+    marks, groups = np.eye(3, dtype=bool)[patients % 3], [f"patient {x}" for x in patients]
+    guesses = [np.eye(3, dtype=bool)[draw.integers(3, size=12)[patients]] for _ in range(300)]
+    assert np.mean([test(x, marks) for x in guesses]) > 0.2
+    assert np.mean([test(x, marks, groups) for x in guesses]) < 0.07
+    assert test(marks, marks, groups)
+
+
+def test_one_speaker_who_says_every_word_can_show_that_a_model_is_not_guessing():
+    assert TASK.scores(LOGITS[:60], LABELS[:60], ["speaker"] * 60)["beats_guessing"]
 
 
 @pytest.mark.parametrize("temperature", [0.2, 3.0])
